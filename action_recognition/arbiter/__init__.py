@@ -1,0 +1,1 @@
+"""Fusion of the recognizers' evidence, rejection, and action events."""

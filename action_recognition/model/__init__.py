@@ -1,0 +1,1 @@
+"""What has been learned: training, teaching and the stored format."""

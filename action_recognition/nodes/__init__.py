@@ -1,0 +1,1 @@
+"""The ROS 2 shell. Nothing outside this folder imports rclpy."""

@@ -1,0 +1,1 @@
+"""The models that score a sequence of QTC states for each known action."""

@@ -1,0 +1,1 @@
+"""The short-term memory: hidden Markov models learned by Bayesian model merging."""

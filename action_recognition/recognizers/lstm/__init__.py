@@ -1,0 +1,1 @@
+"""The long-term memory: recurrent networks, trained in torch and stepped in NumPy."""

@@ -1,0 +1,1 @@
+"""Single-action POMDPs (Moore, Quasny, Pyeatt and Sinzinger)."""

@@ -1,0 +1,1 @@
+"""Trial tables, bags and the simulator."""

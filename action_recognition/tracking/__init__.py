@@ -1,0 +1,1 @@
+"""From measured poses to evenly timed samples of a pair of objects."""

@@ -1,0 +1,42 @@
+"""Recorded motion of a pair of objects, held in arrays."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from action_recognition.arrays import Floats, Ints
+from action_recognition.tracking.readings import Fix
+
+TRAJECTOR = "trajector"
+LANDMARK = "landmark"
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """One object's positions, in recorded order."""
+
+    stamps: Ints  # (samples,), nanoseconds
+    positions: Floats  # (samples, 3), NaN where the object was not seen
+
+    def fixes(self, source: str) -> Iterator[Fix]:
+        for stamp, (x, y, z) in zip(self.stamps.tolist(), self.positions.tolist(), strict=True):
+            yield Fix(source, stamp, (x, y, z))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Trial:
+    """One performance of an action, or a whole stream that has not been cut."""
+
+    trajector: Track
+    landmark: Track
+    name: str = ""
+    label: str = ""
+    subject: str = ""
+
+    def fixes(self) -> Iterator[Fix]:
+        """Both objects' fixes as trackers would have delivered them."""
+        trajector, landmark = self.trajector.fixes(TRAJECTOR), self.landmark.fixes(LANDMARK)
+        if self.trajector.stamps.tobytes() == self.landmark.stamps.tobytes():
+            # Rows stay together, even where their time jumps back.
+            return (fix for row in zip(landmark, trajector, strict=True) for fix in row)
+        return heapq.merge(landmark, trajector, key=lambda fix: fix.stamp)
