@@ -1,0 +1,124 @@
+"""Numbers, times and text as they are spelled in the cells of a table."""
+
+import math
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import NamedTuple
+
+from action_recognition.errors import InputError
+
+MAX_SECONDS = 9e9  # Nanoseconds in 64 bits reach little further.
+
+_MISSING = {"", "-", "na", "n/a", "#n/a", "none", "null"}
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_MAY_BE_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
+_EPOCH_UNITS = ((1e17, "nanoseconds", "1e9"), (1e14, "microseconds", "1e6"))
+
+
+class _Cell(NamedTuple):
+    line: int
+    column: str
+    text: str
+
+
+class NumberReader:
+    """Reads the numbers of one table, which must agree on their decimal mark."""
+
+    def __init__(
+        self, usual_mark: str, line: Callable[[], int], error: Callable[[str, int], InputError]
+    ) -> None:
+        self._usual_mark = usual_mark
+        self._line = line
+        self._error = error
+        self._first_with_mark: dict[str, _Cell] = {}
+        self._certain_mark = ""
+
+    def number(self, text: str, column: str) -> float:
+        """The cell's value, or NaN where it is empty or says that there is none."""
+        if self._certain_mark == ".":  # Nearly every cell of most tables, so it is kept short.
+            try:
+                return float(text)
+            except ValueError:
+                pass
+        try:
+            value = float(_in_python_spelling(text))
+        except ValueError:
+            if text.strip().casefold() in _MISSING:
+                return math.nan
+            raise self._refusal(
+                _Cell(self._line(), column, text),
+                "is not a number. Write it like 1234.5, with no unit or thousands separator",
+            ) from None
+        mark = "," if "," in text else "." if "." in text else self._certain_mark
+        if mark != self._certain_mark:
+            self._note_mark(mark, _Cell(self._line(), column, text))
+        return value
+
+    def nanoseconds(self, text: str, column: str) -> int:
+        """The cell's time, given in seconds."""
+        seconds = abs(self.number(text, column))
+        if seconds < MAX_SECONDS:
+            # A float would round a time since the epoch to a quarter of a microsecond.
+            return round(Decimal(_in_python_spelling(text)).scaleb(9))
+        cell = _Cell(self._line(), column, text)
+        if not math.isfinite(seconds):
+            raise self._refusal(cell, "is not a time. Give it in seconds, or delete the row")
+        unit, divisor = next(
+            ((unit, divisor) for least, unit, divisor in _EPOCH_UNITS if seconds >= least),
+            ("milliseconds", "1000"),
+        )
+        raise self._refusal(
+            cell, f"looks like {unit}, but times are in seconds. Divide the column by {divisor}"
+        )
+
+    def check_decimal_mark(self) -> None:
+        """After the last row: refuse a table whose only marks may separate thousands."""
+        for mark, cell in self._first_with_mark.items():
+            if mark not in (self._certain_mark, self._usual_mark):
+                raise self._refusal(
+                    cell,
+                    f"may hold a decimal mark or a thousands separator. Use {self._usual_mark!r} "
+                    "as the decimal mark, and no thousands separator",
+                )
+
+    def _note_mark(self, mark: str, cell: _Cell) -> None:
+        self._first_with_mark.setdefault(mark, cell)
+        other = self._first_with_mark.get("." if mark == "," else ",")
+        if other:
+            raise self._refusal(
+                cell,
+                f"has {mark!r}, unlike {other.text!r} on line {other.line}. "
+                "Use one decimal mark throughout, and no thousands separator",
+            )
+        if not _MAY_BE_THOUSANDS.fullmatch(cell.text):
+            self._certain_mark = mark
+
+    def _refusal(self, cell: _Cell, complaint: str) -> InputError:
+        return self._error(f"{cell.text[:60]!r} in column {cell.column!r} {complaint}", cell.line)
+
+
+def _in_python_spelling(number: str) -> str:
+    return number.replace(",", ".").replace("\N{MINUS SIGN}", "-")
+
+
+def seconds_cell(nanoseconds: int) -> str:
+    return f"{Decimal(nanoseconds).scaleb(-9).normalize():f}"
+
+
+def text_cell(text: str) -> str:
+    """Quote `text` so that a spreadsheet shows it as text and `read_text` gives it back."""
+    if _needs_apostrophe(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if re.search(r"[^\w.-]", text) else text
+
+
+def read_text(cell: str) -> str:
+    if cell.startswith("'") and _needs_apostrophe(cell[1:]):
+        return cell[1:]
+    return cell.strip()
+
+
+def _needs_apostrophe(text: str) -> bool:
+    bare = text.lstrip("'")
+    return bare.startswith(_FORMULA_STARTS) or bare != bare.strip()

@@ -1,0 +1,208 @@
+import csv
+import gzip
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from action_recognition.errors import InputError
+from action_recognition.recordings import sheets
+from action_recognition.recordings.tables import read_trials, write_trials
+from action_recognition.tracking.trials import Track, Trial
+
+HEADER = "t,trajector_x,trajector_y,landmark_x,landmark_y\n"
+ROWS = "0,1.5,2,3,4\n0.25,-5,6,7,8.125\n"
+PLAIN = HEADER + ROWS
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        path = tmp_path / "table.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_trials(path, **options)
+
+    return read
+
+
+def table(titles, *rows):
+    """A table whose `rows` end with their time."""
+    return f"{titles},{HEADER}" + "".join(f"{row},1,2,3,4\n" for row in rows)
+
+
+def summary(trials):
+    return [(each.name, each.subject, each.label, len(each.trajector.stamps)) for each in trials]
+
+
+def trial(z=0.0, **texts):
+    stamps = np.array([1_700_000_000_123_456_789, 1_700_000_001_000_000_000])
+    positions = np.array([[0.1, 1 / 3, z], [np.nan] * 3])
+    return Trial(
+        trajector=Track(stamps, positions), landmark=Track(stamps, positions[::-1]), **texts
+    )
+
+
+SAVED_AS = {
+    "plain": PLAIN,
+    "decimal commas": PLAIN.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": HEADER + '0,"1,5",2,3,4\n"0,25",-5,6,7,"8,125"\n',
+    "semicolons and points": PLAIN.replace(",", ";"),
+    "tabs": PLAIN.replace(",", "\t"),
+    "byte-order mark": "\ufeff" + PLAIN.replace("\n", "\r\n"),
+    "carriage returns": PLAIN.replace("\n", "\r"),
+    "styled header": " T ,Trajector X,TRAJECTOR_Y,landmark-x,LandmarkY\n" + ROWS,
+    "title": 'Study 3; "pilot, day 2\n\n' + PLAIN,
+    "empty rows": HEADER + "\n,,,,\n" + ROWS.replace("\n", "\n \n"),
+    "extra columns": "note," + HEADER + 'a,0,1.5,2,3,4,\n"b,\nc",0.25,-5,6,7,8.125,\n',
+    "repeated header": HEADER + ROWS.replace("\n", "\n" + HEADER),
+    "spaces": PLAIN.replace(",", " , "),
+    "typeset minus": PLAIN.replace("-", "\N{MINUS SIGN}"),
+    "empty z": HEADER.replace("\n", ",trajector_z\n") + ROWS,
+    "gzip": gzip.compress(PLAIN.encode()),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_stream_reads_the_same_however_it_was_saved(read, form):
+    (stream,) = read(SAVED_AS[form])
+    assert stream.name == ""
+    assert stream.trajector.stamps.tolist() == stream.landmark.stamps.tolist() == [0, 250_000_000]
+    assert stream.trajector.positions.tolist() == [[1.5, 2, 0], [-5, 6, 0]]
+    assert stream.landmark.positions.tolist() == [[3, 4, 0], [7, 8.125, 0]]
+
+
+@pytest.mark.parametrize("cell", ["", " ", "NaN", "NA", "#N/A", "inf"])
+def test_a_missing_coordinate_hides_that_object_only(read, cell):
+    (stream,) = read(PLAIN + f"1,{cell},2,3,4\n")
+    assert np.isnan(stream.trajector.positions[2]).all()
+    assert stream.landmark.positions[2].tolist() == [3, 4, 0]
+
+
+def test_columns_are_mapped(read):
+    content = PLAIN.replace("t,", "Time (s),", 1)
+    (stream,) = read(content, columns={"t": "time (s)", "trajector_z": "landmark_y"})
+    assert stream.trajector.positions[:, 2].tolist() == [4, 8.125]
+    with pytest.raises(InputError, match="no column 'who'"):
+        read(PLAIN, columns={"subject": "who"})
+    with pytest.raises(InputError, match="no column 'time' to map"):
+        read(PLAIN, columns={"time": "t"})
+
+
+def test_rows_keep_their_order_when_time_jumps_back(read):
+    (stream,) = read(PLAIN + ROWS)
+    assert stream.trajector.stamps.tolist() == [0, 250_000_000] * 2
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (table("trial", "b,0", "a,0", "b,1"), [("b", "", "", 2), ("a", "", "", 1)]),
+        (
+            table("label", "x,0", "x,1", "y,2", "x,3"),
+            [("1", "", "x", 2), ("2", "", "y", 1), ("3", "", "x", 1)],
+        ),
+        (table("trial,subject", "1,ann,0", "1,bo,1"), [("1", "ann", "", 1), ("1", "bo", "", 1)]),
+        (table("trial,label", "1,x,0", "1,x,1", "1,y,0"), [("1", "", "x", 2), ("1", "", "y", 1)]),
+        (table("trial,label", "a,x,0", ",,1", "b,y,0"), [("a", "", "x", 2), ("b", "", "y", 1)]),
+        (table("trial,subject,label", ",ann,,0", ",ann,,1"), [("", "ann", "", 2)]),
+        (table("trial", "a,0") + "Recorded on Monday\n", [("a", "", "", 1)]),
+    ],
+)
+def test_rows_are_grouped_into_trials(read, content, expected):
+    assert summary(read(content)) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        (HEADER, "no rows"),
+        (PLAIN.replace("landmark_y", "y"), "line 1: no column 'landmark_y' among 't', "),
+        ("t," + PLAIN, "2 columns are called 't'"),
+        ("Title\n" + PLAIN + "1,2 m,2,3,4\n", "line 5: '2 m' in column 'trajector_x' is not a"),
+        (PLAIN + ",1,2,3,4\n", "line 4: '' in column 't' is not a time"),
+        (PLAIN + "1700000000000,1,2,3,4\n", "milliseconds.*Divide the column by 1000"),
+        (PLAIN + "1700000000000000000,1,2,3,4\n", "nanoseconds.*Divide the column by 1e9"),
+        (PLAIN + "1,5,1,2,3,4\n", "line 4: '4' lies beyond"),
+        (PLAIN + '1,"1,234",2,3,4\n', "line 4: '1,234'.*unlike '1.5' on line 2"),
+        (HEADER + '1,"1,234",2,3,4\n', "line 2: '1,234'.*thousands"),
+        (HEADER.replace(",", ";") + "1;1.234;2;3;4\n", "line 2: '1.234'.*thousands"),
+        (PLAIN + '1,"1,2,3,4\n2,1,2,3,4\n', "line 4: .*quotes"),
+        (table("trial,label", "a,x,0", "a,y,1"), "line 3: .*from 'x' to 'y'"),
+        (table("trial", "a,0", "a,1", "b,0", "a,0"), "line 5: trial 'a' starts a second time"),
+        (table("trial,label", "a,x,0", ",y,1"), "line 3: .*no trial name"),
+        (PLAIN.encode("utf-16"), "UTF-8"),
+        (PLAIN.encode("utf-16-le"), "UTF-8"),
+        (table("label", "drücken,0").encode("cp1252"), "UTF-8"),
+        (gzip.compress(PLAIN.encode(), mtime=0)[:-12], "cut-short gzip"),
+    ],
+)
+def test_bad_content_is_named(read, content, message):
+    with pytest.raises(InputError, match=f"table.csv.*{message}"):
+        read(content)
+
+
+def test_unusable_paths_are_named(tmp_path):
+    with pytest.raises(InputError, match=r"absent\.csv cannot be read"):
+        read_trials(tmp_path / "absent.csv")
+    with pytest.raises(InputError, match=r"out\.csv cannot be written"):
+        write_trials(tmp_path / "absent" / "out.csv", [trial()])
+
+
+def test_an_oversized_table_is_refused_before_it_is_parsed(read):
+    with pytest.raises(InputError, match="limit of 5,000,000 lines"):
+        read(HEADER + "?\n" * sheets.MAX_LINES)
+
+
+@pytest.mark.parametrize(("name", "z"), [("out.csv", 0.0), ("out.csv.gz", -2.5)])
+def test_numbers_come_back_exactly_and_unused_columns_are_left_out(tmp_path, name, z):
+    path, written = tmp_path / name, trial(z)
+    write_trials(path, [written])
+    (stream,) = read_trials(path)
+    assert_array_equal(stream.trajector.stamps, written.trajector.stamps)
+    assert_array_equal(stream.trajector.positions, written.trajector.positions)
+    assert_array_equal(stream.landmark.positions, written.landmark.positions)
+    if z:
+        assert gzip.decompress(path.read_bytes()).startswith(b"t,trajector_x,trajector_y,traj")
+    else:
+        assert path.read_text().startswith(HEADER)
+
+
+def test_any_text_comes_back_and_is_no_formula(tmp_path):
+    texts = ["=1+1", "+a", "-a", "@a", "\t=a", "'=a", "'tis", "'", " a ", "NA", 'a,"b";\r\nc', "推"]
+    path = tmp_path / "out.csv"
+    write_trials(path, [trial(name=text, subject=text, label=text) for text in texts])
+    assert summary(read_trials(path)) == [(text, text, text, 2) for text in texts]
+    with path.open(newline="", encoding="utf-8") as file:
+        assert not any(cell[0] in "=+-@\t" for row in csv.reader(file) for cell in row[:3])
+
+
+def test_trials_without_names_of_their_own_stay_apart(tmp_path):
+    path = tmp_path / "out.csv"
+    write_trials(path, [trial(), trial(), trial(name="a", subject="ann"), trial(name="a")])
+    assert [each.name for each in read_trials(path)] == ["1", "2", "a", "a_4"]
+
+
+def test_tracks_stamped_apart_keep_every_position(tmp_path):
+    path = tmp_path / "out.csv"
+    write_trials(path, [replace(trial(), landmark=Track(np.array([5]), np.ones((1, 3))))])
+    (stream,) = read_trials(path)
+    assert stream.landmark.stamps[0] == 5
+    assert stream.landmark.positions[0].tolist() == [1, 1, 1]
+    assert stream.trajector.positions[1].tolist() == [0.1, 1 / 3, 0]
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    path = tmp_path / "out.csv"
+    path.write_text("old")
+    broken = replace(trial(), landmark=Track(np.arange(2), np.zeros((3, 3))))
+    with pytest.raises(ValueError, match="broadcast"):
+        write_trials(path, [trial(), broken])
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_real_tables(shared_data):
+    trials = read_trials(shared_data / "lincoln/test.csv.gz")
+    assert (len(trials), len({each.label for each in trials})) == (22, 6)
+    assert len(read_trials(shared_data / "ecat/all.csv.gz")) == 287
