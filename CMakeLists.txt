@@ -1,0 +1,54 @@
+cmake_minimum_required(VERSION 3.20)
+project(action_recognition)
+
+find_package(ament_cmake REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(builtin_interfaces REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(std_msgs REQUIRED)
+
+file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" msg/*.msg srv/*.srv)
+rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
+  DEPENDENCIES builtin_interfaces geometry_msgs std_msgs)
+
+# CMake refuses to export an include folder from the source tree, and NumPy's is in there when
+# it comes from the checkout's virtual environment. Dependent packages find their own.
+set(python_bindings ${PROJECT_NAME}__rosidl_generator_py)
+get_target_property(includes ${python_bindings} INTERFACE_INCLUDE_DIRECTORIES)
+if(includes)
+  list(FILTER includes EXCLUDE REGEX "/numpy/_?core/include$")
+  set_target_properties(${python_bindings} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${includes}")
+endif()
+
+# The generator has already called ament_python_install_package for this name, and a second
+# call would clash. So the sources are installed into the package that it made.
+ament_get_python_install_dir(python_install_dir)
+install(DIRECTORY ${PROJECT_NAME}/ DESTINATION "${python_install_dir}/${PROJECT_NAME}"
+  PATTERN "__pycache__" EXCLUDE PATTERN "*.pyc" EXCLUDE)
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} OPTIONAL
+  PATTERN "__pycache__" EXCLUDE PATTERN "*.pyc" EXCLUDE)
+
+# Installs a script that calls the module's main() with the Python that built the messages.
+function(install_executable name module)
+  set(script "${PROJECT_BINARY_DIR}/executables/${name}")
+  configure_file(resource/executable.py.in "${script}" @ONLY FILE_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+  foreach(destination lib/${PROJECT_NAME} ${ARGN})
+    install(PROGRAMS "${script}" DESTINATION ${destination})
+  endforeach()
+endfunction()
+
+foreach(node qtc_node hmm_node lstm_node sa_pomdp_node arbiter_node trainer_node)
+  install_executable(${node} nodes.${node})
+endforeach()
+install_executable(action-recognition cli.main bin)
+
+if(BUILD_TESTING)
+  find_package(ament_cmake_pytest REQUIRED)
+  # Not run from the source folder, whose package would hide the generated messages.
+  ament_add_pytest_test(pytest test TIMEOUT 1200 WORKING_DIRECTORY "${PROJECT_BINARY_DIR}"
+    ENV ACTION_RECOGNITION_ROS=system)
+endif()
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

@@ -1,0 +1,31 @@
+"""Installs the core and the command line with pip. ROS builds use CMakeLists.txt."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+manifest = ElementTree.parse(Path(__file__).with_name("package.xml"))
+
+setup(
+    name=manifest.findtext("name"),
+    version=manifest.findtext("version"),
+    description=manifest.findtext("description"),
+    license=manifest.findtext("license"),
+    maintainer=manifest.findtext("maintainer"),
+    maintainer_email=manifest.find("maintainer").get("email"),
+    packages=find_packages(include=["action_recognition", "action_recognition.*"]),
+    package_data={"action_recognition": ["py.typed"]},
+    # Puts the manifest in source archives too, which need it to run this file.
+    data_files=[("share/doc/action_recognition", ["package.xml"])],
+    python_requires=">=3.10",
+    install_requires=[
+        "click>=8.0",
+        "numpy>=1.26",
+        "rosbags>=0.11",
+        "scipy>=1.11",
+        "torch>=2.3",
+        "tqdm>=4.57",
+    ],
+    entry_points={"console_scripts": ["action-recognition = action_recognition.cli.main:main"]},
+)
