@@ -1,11 +1,11 @@
 """Installs the core and the command line with pip. ROS builds use CMakeLists.txt."""
 
+import xml.etree.ElementTree as ET
 from pathlib import Path
-from xml.etree import ElementTree
 
 from setuptools import find_packages, setup
 
-manifest = ElementTree.parse(Path(__file__).with_name("package.xml"))
+manifest = ET.parse(Path(__file__).with_name("package.xml"))
 
 setup(
     name=manifest.findtext("name"),

@@ -8,7 +8,7 @@ if [[ -n ${ROS:-} ]]; then
     _ar_ros=$ROS
 elif [[ ${ROS_VERSION:-} == 2 ]]; then
     _ar_ros=system
-elif [[ -e $_ar_root/.venv/pyvenv.cfg ]]; then
+elif [[ -e $_ar_root/.venv/build_package.stamp ]]; then
     _ar_ros=wheels
 elif [[ $(uname -sm) == "Linux x86_64" && $("$_ar_python" -V) == "Python 3.1"[0-3].* ]]; then
     _ar_ros=wheels

@@ -16,7 +16,8 @@ step() {
 }
 
 create_environment() {
-    local options=(--clear)
+    local options=()
+    [[ -e $venv/COLCON_IGNORE ]] && options+=(--clear)  # Never clear one that the user made.
     [[ $_ar_ros == system ]] && options+=(--system-site-packages)
     "$_ar_python" -m venv "${options[@]}" "$venv"
     touch "$venv/COLCON_IGNORE"
@@ -80,8 +81,7 @@ step install_requirements "$requirements"
 if [[ $_ar_ros == none ]]; then
     echo "No ROS 2 here: the core and the command line work, but the nodes are not built." >&2
 else
-    shopt -s nullglob
-    step build_package "$requirements
-$(cksum package.xml CMakeLists.txt resource/* msg/*.msg srv/*.srv)
-$(echo launch/*.* config/*.*)"
+    # Launch and config files are installed as links, so only their names matter.
+    sources=$(cksum package.xml CMakeLists.txt resource/* msg/*.msg srv/*.srv)
+    step build_package "$requirements $sources $(echo launch/*.* config/*.*)"
 fi
