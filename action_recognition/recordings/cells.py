@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable
 from decimal import Decimal
 from typing import NamedTuple
@@ -116,9 +117,14 @@ def text_cell(text: str) -> str:
 def read_text(cell: str) -> str:
     if cell.startswith("'") and _needs_apostrophe(cell[1:]):
         return cell[1:]
-    return cell.strip()
+    return _tidy(cell)
+
+
+def _tidy(text: str) -> str:
+    """Systems differ in how they compose accents, which must not make two labels of one."""
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def _needs_apostrophe(text: str) -> bool:
     bare = text.lstrip("'")
-    return bare.startswith(_FORMULA_STARTS) or bare != bare.strip()
+    return bare.startswith(_FORMULA_STARTS) or bare != _tidy(bare)

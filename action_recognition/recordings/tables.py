@@ -2,6 +2,7 @@
 
 import functools
 import gzip
+import logging
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -21,6 +22,8 @@ _COORDINATES = tuple(f"{role}_{axis}" for role in (TRAJECTOR, LANDMARK) for axis
 _REQUIRED = ("t", *(name for name in _COORDINATES if not name.endswith("_z")))
 COLUMNS = (*_TEXTS, "t", *_COORDINATES)
 
+logger = logging.getLogger(__name__)
+
 
 def read_trials(path: Path, *, columns: Mapping[str, str] = {}) -> list[Trial]:
     """Read a table's trials, in order of first appearance. A stream is one trial with no name.
@@ -31,6 +34,11 @@ def read_trials(path: Path, *, columns: Mapping[str, str] = {}) -> list[Trial]:
         groups = _read_groups(sheet)
     if not groups:
         raise InputError(f"{path} has a header but no rows. Export it again with its data.")
+    if len(groups[-1].stamps) == 1 and len(groups) > 1 and not groups[-1].identity.label:
+        name = groups.pop().identity.name
+        logger.warning(
+            "%s: left out %r, a last trial of one row, like a row of totals.", path, name
+        )
     positions = [np.frombuffer(group.coordinates).reshape(-1, 2, 3) for group in groups]
     has_z = np.any([np.isfinite(both[:, :, 2]).any(axis=0) for both in positions], axis=0)
     is_stream = len(groups) == 1 and not groups[0].identity.label

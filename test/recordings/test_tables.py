@@ -97,12 +97,16 @@ def test_rows_keep_their_order_when_time_jumps_back(read):
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
-        (table("trial", "b,0", "a,0", "b,1"), [("b", "", "", 2), ("a", "", "", 1)]),
+        (table("trial", "b,0", "a,0", "b,1", "a,1"), [("b", "", "", 2), ("a", "", "", 2)]),
         (
             table("label", "x,0", "x,1", "y,2", "x,3"),
             [("1", "", "x", 2), ("2", "", "y", 1), ("3", "", "x", 1)],
         ),
-        (table("trial,subject", "1,ann,0", "1,bo,1"), [("1", "ann", "", 1), ("1", "bo", "", 1)]),
+        (
+            table("trial,subject", "1,ann,0", "1,bo,1", "1,bo,2"),
+            [("1", "ann", "", 1), ("1", "bo", "", 2)],
+        ),
+        (table("label", "\u00e9,0", "e\u0301,1"), [("1", "", "\u00e9", 2)]),
         (table("trial,label", "1,x,0", "1,x,1", "1,y,0"), [("1", "", "x", 2), ("1", "", "y", 1)]),
         (table("trial,label", "a,x,0", ",,1", "b,y,0"), [("a", "", "x", 2), ("b", "", "y", 1)]),
         (table("trial,subject,label", ",ann,,0", ",ann,,1"), [("", "ann", "", 2)]),
@@ -143,6 +147,11 @@ def test_bad_content_is_named(read, content, message):
         read(content)
 
 
+def test_a_row_of_totals_is_left_out_with_a_warning(read, caplog):
+    assert summary(read(table("trial", "a,0", "a,1", "Total,1"))) == [("a", "", "", 2)]
+    assert "left out 'Total'" in caplog.text
+
+
 def test_unusable_paths_are_named(tmp_path):
     with pytest.raises(InputError, match=r"absent\.csv cannot be read"):
         read_trials(tmp_path / "absent.csv")
@@ -171,6 +180,7 @@ def test_numbers_come_back_exactly_and_unused_columns_are_left_out(tmp_path, nam
 
 def test_any_text_comes_back_and_is_no_formula(tmp_path):
     texts = ["=1+1", "+a", "-a", "@a", "\t=a", "'=a", "'tis", "'", " a ", "NA", 'a,"b";\r\nc', "推"]
+    texts.append("e\u0301")
     path = tmp_path / "out.csv"
     write_trials(path, [trial(name=text, subject=text, label=text) for text in texts])
     assert summary(read_trials(path)) == [(text, text, text, 2) for text in texts]
