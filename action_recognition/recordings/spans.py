@@ -4,10 +4,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from action_recognition.errors import InputError
+from action_recognition.recordings.bags import Bag
 from action_recognition.recordings.cells import read_text
 from action_recognition.recordings.sheets import open_sheet
 
 _REQUIRED = ("start", "end", "label")
+_STRING = "std_msgs/msg/String"
 
 
 class Span(NamedTuple):
@@ -41,3 +43,18 @@ def read_spans(path: Path, *, origin: int = 0) -> list[Span]:
     if not spans:
         raise InputError(f"{path} has a header but no rows. Add one for each action.")
     return spans
+
+
+def spans_from_topic(bag: Bag, topic: str) -> list[Span]:
+    """Spans in receive time: a string starts one, and the next other string or "" ends it."""
+    found = bag.topics[bag.find(topic)].type
+    if found != _STRING:
+        raise InputError(f"{bag.path}: {topic} is {found}. Name a {_STRING} topic for labels.")
+    spans = []
+    start, label = bag.start, ""
+    for _, _, received, message in bag.messages([topic]):
+        if message.data.strip() != label:
+            spans.append(Span(start, received, label))
+            start, label = received, message.data.strip()
+    spans.append(Span(start, bag.end, label))
+    return [span for span in spans if span.label and span.end > span.start]

@@ -1,0 +1,176 @@
+"""Reads ROS 2 and ROS 1 bags, whole or as a crash left them. A bag is never changed."""
+
+import difflib
+import logging
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from action_recognition.errors import InputError
+from action_recognition.recordings.storage.folders import METADATA, is_storage_name, list_files
+from action_recognition.recordings.storage.parts import (
+    Channel,
+    DamageError,
+    Part,
+    Record,
+    merge_in_order,
+)
+
+logger = logging.getLogger(__name__)
+
+_RENAMED_TYPES = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}
+_REPAIR = (
+    "Copy it again from the recorder, or repair a copy with `sqlite3 FILE .recover` (.db3), "
+    "`mcap recover` (.mcap) or `rosbag reindex` (.bag)"
+)
+
+
+class Topic(NamedTuple):
+    type: str
+    count: int  # type: ignore[assignment]  # Hides tuple.count, which has no use here.
+
+
+class BagMessage(NamedTuple):
+    topic: str
+    type: str
+    received: int
+    message: Any
+
+
+class Bag:
+    """An open bag. Topic names start with a slash, and times are receive times in nanoseconds."""
+
+    def __init__(self, path: Path, parts: Mapping[Path, Part]) -> None:
+        self.path = path
+        self._parts = parts
+        filled = [part for part in parts.values() if any(part.counts.values())]
+        self.start = min((part.start for part in filled), default=0)
+        self.end = max((part.end for part in filled), default=0)
+        self._counts: Counter[Channel] = Counter()
+        for part in parts.values():
+            self._counts.update(part.counts)
+        topics: dict[str, Topic] = {}
+        for channel, count in self._counts.most_common():
+            name = _absolute(channel.topic)
+            so_far = topics.get(name, Topic(_type_of(channel), 0))
+            topics[name] = Topic(so_far.type, so_far.count + count)
+        self.topics = dict(sorted(topics.items()))
+
+    def find(self, topic: str) -> str:
+        """The key of `topic` in `topics`. Raises InputError unless it holds messages."""
+        name = _absolute(topic)
+        filled = [other for other, facts in self.topics.items() if facts.count]
+        if name in filled:
+            return name
+        cause = "has no messages on" if name in self.topics else "has no topic"
+        filled.sort(key=lambda other: _likeness(name, other), reverse=True)
+        remedy = f"The likeliest topics are {', '.join(filled[:5])}" if filled else "It is empty"
+        raise InputError(f"{self.path} {cause} {topic}. {remedy}.")
+
+    def messages(self, topics: Collection[str]) -> Iterator[BagMessage]:
+        """The messages of `topics` in receive order. No other topic is decoded."""
+        from action_recognition.recordings.storage.decoding import Decoder
+
+        names = {self.find(topic) for topic in topics}
+        decoders = {}
+        for channel, count in self._counts.items():
+            if count and _absolute(channel.topic) in names:
+                try:
+                    decoders[channel] = Decoder(channel)
+                except DamageError as error:
+                    raise self._undecodable(channel, error) from None
+        records = merge_in_order(
+            (part.start, _checked_records(file, part, wanted))
+            for file, part in self._parts.items()
+            if (wanted := decoders.keys() & part.counts.keys())
+        )
+
+        def decoded(record: Record) -> BagMessage:
+            received, channel, data = record
+            try:
+                message = decoders[channel].decode(data)
+            except DamageError as error:
+                moment = f"at {(received - self.start) / 1e9:.3f} s: {error}"
+                raise self._undecodable(channel, moment) from None
+            return BagMessage(_absolute(channel.topic), _type_of(channel), received, message)
+
+        return map(decoded, records)
+
+    def _undecodable(self, channel: Channel, cause: object) -> InputError:
+        return InputError(
+            f"{self.path}: {channel.topic} ({channel.type}) cannot be decoded ({cause}). "
+            "Use another topic, or record it again with a standard type."
+        )
+
+
+def is_bag(path: Path) -> bool:
+    """Whether `path` is named like a bag, or is a folder with a bag's files in it."""
+    members = path.glob("*") if path.is_dir() else [path]
+    return any(member.name == METADATA or is_storage_name(member) for member in members)
+
+
+@contextmanager
+def open_bag(path: Path) -> Iterator[Bag]:
+    """Open a bag's folder or a single file. Whatever cannot be read is warned of."""
+    try:
+        from action_recognition.recordings.storage.files import open_part
+    except ImportError as error:
+        raise InputError(
+            f"Reading {path} needs the rosbags library ({error}). "
+            "Install it with: python3 -m pip install --upgrade rosbags"
+        ) from None
+
+    with ExitStack() as stack:
+        parts, failures = {}, []
+        try:
+            listing = list_files(path)
+            for file in listing.files:
+                try:
+                    parts[file] = open_part(file, stack)
+                except DamageError as error:  # noqa: PERF203
+                    failures.append(f"{file} cannot be read: {error}. {_REPAIR}.")
+        except OSError as error:
+            raise InputError(
+                f"{path} cannot be read: {error}. Check the path, its permissions, and the room "
+                "in the temporary folder (TMPDIR)."
+            ) from None
+        if not parts:
+            raise InputError(failures[0])
+        for failure in failures:
+            logger.warning("%s It is left out.", failure)
+        bag = Bag(path, parts)
+        found = sum(topic.count for topic in bag.topics.values())
+        if listing.message_count not in (None, found):
+            logger.warning(
+                "%s: %s counts %d messages, but the files hold %d. Using those.",
+                *(path, METADATA, listing.message_count, found),
+            )
+        yield bag
+
+
+def _checked_records(file: Path, part: Part, channels: Collection[Channel]) -> Iterator[Record]:
+    missing = sum(part.counts[channel] for channel in channels)
+    try:
+        for record in part.records(channels):
+            missing -= 1
+            yield record
+    except DamageError as error:
+        raise InputError(f"{file} is damaged: {error}. {_REPAIR}.") from None
+    if missing > 0:
+        logger.warning("%s: its index misses %d messages. %s.", file, missing, _REPAIR)
+
+
+def _absolute(topic: str) -> str:
+    return "/" + topic.strip("/")
+
+
+def _type_of(channel: Channel) -> str:
+    return _RENAMED_TYPES.get(channel.type, channel.type)
+
+
+def _likeness(wanted: str, topic: str) -> float:
+    """A topic that contains the wanted name comes first: its namespace was left out."""
+    wanted, topic = wanted.casefold(), topic.casefold()
+    return (wanted[1:] in topic) + difflib.SequenceMatcher(None, wanted, topic).ratio()

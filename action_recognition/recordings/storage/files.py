@@ -1,0 +1,29 @@
+"""Opens one file of a bag in the format that its first bytes show."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from action_recognition.recordings.storage import mcap, ros1, sqlite, zstandard
+from action_recognition.recordings.storage.parts import DamageError, Part
+
+
+def open_part(original: Path, stack: ExitStack) -> Part:
+    """The file stays open, and any temporary copy of it stays, until `stack` closes."""
+    scratch = Path(stack.enter_context(TemporaryDirectory(prefix="action_recognition_")))
+    path = original
+    if _first_bytes(path).startswith(zstandard.MAGIC):
+        path = zstandard.expand_file(path, scratch / "expanded")
+    start = _first_bytes(path)
+    if start.startswith(b"SQLite format 3"):
+        return sqlite.open_part(path, original, scratch, stack)
+    if start.startswith(b"\x89MCAP"):
+        return mcap.open_part(path, original, stack)
+    if start.startswith(b"#ROSBAG V2.0"):
+        return ros1.open_part(path, original, stack)
+    raise DamageError("it is not a sqlite3, MCAP or ROS 1 bag" if start else "it is empty")
+
+
+def _first_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(16)
