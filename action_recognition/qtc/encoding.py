@@ -1,0 +1,105 @@
+"""Turns the samples of one episode, or of one trial, into QTC states."""
+
+import dataclasses
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from action_recognition.qtc.calculus import Symbols, measure
+from action_recognition.qtc.episodes import Ending, trim_rest
+from action_recognition.qtc.sequences import missed_states, survives_compression
+from action_recognition.qtc.settings import EncoderSettings
+from action_recognition.qtc.states import QtcState, Step
+from action_recognition.tracking.pairing import PairSample, sample_trial
+from action_recognition.tracking.readings import SECOND, Vector
+from action_recognition.tracking.tracker import is_valid
+from action_recognition.tracking.trials import Trial
+from action_recognition.tracking.vectors import add, difference
+
+MAX_TRIAL_GAP = 60.0  # seconds; within a trial, every shorter occlusion is bridged
+
+
+class EpisodeEncoder:
+    """Numbers the states of one episode, inserting missed ones and marking compressed ones."""
+
+    def __init__(self, settings: EncoderSettings, episode: Step, frame: str = "") -> None:
+        self._settings = settings
+        self._episode = episode
+        self._frame = frame
+        self._steps = 0
+        self._repeats = 0
+        self._last: QtcState | None = None
+
+    def push(self, sample: PairSample) -> list[QtcState]:
+        settings = self._settings
+        trajector, landmark = sample
+        drift = difference(landmark.velocity, trajector.velocity)
+        offset = difference(landmark.position, trajector.position)
+        earlier_offset = add(offset, drift, -1 / settings.tracking.rate)
+        measures = measure(settings.plane, earlier_offset, trajector.velocity, landmark.velocity)
+        symbols = settings.calculus.symbols(measures, trajector.dead_band, landmark.dead_band)
+        missed = missed_states(self._last.symbols, symbols) if self._last else []
+        states = []
+        for state in (*missed, symbols):
+            is_repeat = self._last is not None and self._last.symbols == state
+            self._repeats = self._repeats + 1 if is_repeat else 1
+            compressed = settings.compress and not survives_compression(self._repeats)
+            self._steps += not compressed
+            self._last = QtcState(
+                self._step(self._steps - 1, sample.tick * settings.tracking.period),
+                settings.calculus.state_id(state),
+                state,
+                measures,
+                trajector.position,
+                landmark.position,
+                self._frame,
+                compressed,
+            )
+            states.append(self._last)
+        return states
+
+    def end(self, ending: Ending) -> QtcState:
+        assert self._last is not None, "an episode has at least one sample"
+        step = self._step(self._steps, self._last.step.stamp)
+        return self._last._replace(step=step, compressed=False, ending=ending)
+
+    def _step(self, index: int, stamp: int) -> Step:
+        return Step(self._episode.pair, self._episode.episode, index, stamp, self._episode.revision)
+
+
+class EncodedTrial(NamedTuple):
+    states: list[QtcState]
+    moves: bool
+
+
+def sample_whole_trial(trial: Trial, settings: EncoderSettings) -> list[PairSample]:
+    return sample_trial(trial, dataclasses.replace(settings.tracking, max_gap=MAX_TRIAL_GAP))
+
+
+def encode_trial(trial: Trial, settings: EncoderSettings) -> EncodedTrial:
+    """A trial given as cut is one episode, whatever pauses and gaps it holds."""
+    samples = sample_whole_trial(trial, settings)
+    moving = trim_rest(samples, settings)
+    encoder = EpisodeEncoder(settings, Step())
+    states = [state for sample in moving or samples for state in encoder.push(sample)]
+    return EncodedTrial(states, bool(moving))
+
+
+def raw_states(
+    rows: Iterator[tuple[int, Vector, Vector]], settings: EncoderSettings
+) -> Iterator[tuple[int, Symbols]]:
+    """One state for each two consecutive (stamp, trajector, landmark) rows, as QSRlib gives.
+
+    Rows in which an object was not seen are passed over.
+    """
+    seen = (row for row in rows if is_valid(row[1]) and is_valid(row[2]))
+    for (before, trajector, landmark), (stamp, new_trajector, new_landmark) in pairwise(seen):
+        # Comparing displacements spares a division, which a repeated stamp would break.
+        dead_band = settings.tracking.min_speed * abs(stamp - before) / SECOND
+        measures = measure(
+            settings.plane,
+            difference(landmark, trajector),
+            difference(new_trajector, trajector),
+            difference(new_landmark, landmark),
+        )
+        yield stamp, settings.calculus.symbols(measures, dead_band, dead_band)

@@ -1,0 +1,54 @@
+"""What the QTC stage hands to the recognizers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from action_recognition.arrays import Floats, Ints
+from action_recognition.qtc.calculus import Measures, Symbols
+from action_recognition.qtc.episodes import Ending
+from action_recognition.tracking.readings import Vector
+
+
+class Step(NamedTuple):
+    """Which step a state or hypothesis belongs to."""
+
+    pair: str = ""
+    episode: int = 0
+    index: int = 0
+    stamp: int = 0
+    revision: str = ""  # of the model; fixed for the episode
+
+
+class QtcState(NamedTuple):
+    step: Step
+    state_id: int
+    symbols: Symbols
+    measures: Measures
+    trajector: Vector
+    landmark: Vector
+    frame: str = ""
+    # Compression leaves this repeat out: it carries positions, but is no step of its own.
+    compressed: bool = False
+    # Anything but NONE makes this the episode's end mark, which repeats the last state.
+    ending: Ending = Ending.NONE
+    problem: str = ""  # why the episode cannot be compared with the demonstrations
+
+
+class Observations(NamedTuple):
+    """States as arrays: the steps of one sequence, or one step of several."""
+
+    ids: Ints  # (n,)
+    previous_ids: Ints  # (n,); a first state is its own predecessor
+    measures: Floats  # (n, len(Measures))
+
+    @classmethod
+    def of(cls, states: Sequence[QtcState]) -> "Observations":
+        steps = [state for state in states if not state.compressed and not state.ending]
+        ids = np.array([state.state_id for state in steps], dtype=int)
+        measures = np.array([state.measures for state in steps]).reshape(-1, len(Measures._fields))
+        return cls(ids, np.concatenate([ids[:1], ids[:-1]]), measures)
+
+    def select(self, index: slice | Ints) -> "Observations":
+        return Observations(self.ids[index], self.previous_ids[index], self.measures[index])

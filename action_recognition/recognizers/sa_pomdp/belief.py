@@ -1,0 +1,117 @@
+"""The belief update of a bank of SA-POMDPs, and the coordinating layer above it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from action_recognition.arrays import Floats, Ints
+
+START, GOAL, NONSENSE = 0, 1, 2
+SPECIAL_STATES = 3
+# Stands for ln 0. It is finite so that sums of impossible paths need no special case.
+_IMPOSSIBLE = -1e30
+
+Seen = TypeVar("Seen")
+
+
+class SaPomdp(NamedTuple):
+    """The states are start, goal, nonsense, and then one for each of `values`."""
+
+    values: Ints
+    transitions: Floats  # (states, states)
+
+    @classmethod
+    def from_counts(
+        cls, counts: Floats, *, lose: float = 0.5, recover: float = 0.0
+    ) -> "SaPomdp":
+        """Build from `count_transitions`.
+
+        Every state falls into nonsense with probability `lose`, and nonsense is left with
+        probability `recover`. The defaults are the paper's model of `cat`.
+        """
+        values = np.flatnonzero(counts[1:].sum(1))
+        rows = np.append(0, values + 1)
+        known = counts[np.ix_(rows, rows)]
+        own = SPECIAL_STATES + np.arange(len(values))
+        transitions = np.zeros((SPECIAL_STATES + len(values),) * 2)
+        transitions[np.ix_(np.append(START, own), np.append(GOAL, own))] = (
+            (1 - lose) * known / known.sum(1, keepdims=True)
+        )
+        transitions[np.append(START, own), NONSENSE] = lose
+        transitions[NONSENSE, np.append(GOAL, own)] = recover * known.sum(0) / known.sum()
+        transitions[NONSENSE, NONSENSE] = 1 - recover
+        return cls(values, transitions)
+
+
+def count_transitions(sequences: Sequence[Ints], alphabet: int) -> Floats:
+    """(1 + alphabet, 1 + alphabet). Row 0 counts first symbols, and column 0 last ones."""
+    counts = np.zeros((1 + alphabet, 1 + alphabet))
+    for sequence in sequences:
+        np.add.at(counts, (np.append(0, sequence + 1), np.append(sequence + 1, 0)), 1)
+    return counts
+
+
+class Coordinator(Generic[Seen]):
+    """Keeps one SA-POMDP's belief for each label, and rates the paths that the beliefs take.
+
+    `observe` is the observation model. It maps what was seen to (runs, alphabet + 1) log
+    densities: one for each state value, and last the nonsense state's.
+
+    A run's memory holds the log beliefs of all models and then, for each model, the log of the
+    product of equation 2's denominators, which says how well the path has fitted so far.
+    """
+
+    def __init__(self, models: Mapping[str, SaPomdp], observe: Callable[[Seen], Floats]) -> None:
+        self.labels = tuple(models)
+        self._observe = observe
+        sizes = [len(model.transitions) for model in models.values()]
+        self._firsts = np.cumsum(sizes) - sizes
+        self._owners = np.repeat(np.arange(len(sizes)), sizes)
+        self._values = np.concatenate(
+            [np.append([-1] * SPECIAL_STATES, model.values) for model in models.values()]
+        )
+        self._to_goal = _log(np.concatenate([m.transitions[:, GOAL] for m in models.values()]))
+        sources, targets, weights = [], [], []
+        for first, model in zip(self._firsts, models.values(), strict=True):
+            # No observation leads to start or goal. Each state keeps an edge, for `reduceat`.
+            inward = model.transitions.T * (np.arange(len(model.transitions)) >= NONSENSE)[:, None]
+            target, source = np.nonzero(inward + np.eye(len(inward)))
+            sources.append(first + source)
+            targets.append(first + target)
+            weights.append(_log(inward[target, source]))
+        self._sources, self._targets = np.concatenate(sources), np.concatenate(targets)
+        self._weights = np.concatenate(weights)
+        self._first_edges = np.searchsorted(self._targets, np.arange(sum(sizes)))
+
+    def blank_memory(self) -> Floats:
+        beliefs = np.full(len(self._owners), _IMPOSSIBLE)
+        beliefs[self._firsts + START] = 0
+        return np.append(beliefs, np.zeros(len(self.labels)))
+
+    def advance(self, memory: Floats, seen: Seen) -> Floats:
+        """Equation 2: b(s') ∝ Pr(z|s') Σ Pr(s'|s) b(s)."""
+        flows = memory[:, self._sources] + self._weights
+        beliefs = _log_sums(flows, self._first_edges, self._targets)
+        beliefs += self._observe(seen)[:, self._values]
+        denominators = _log_sums(beliefs, self._firsts, self._owners)
+        beliefs -= denominators[:, self._owners]
+        return np.hstack([beliefs, memory[:, len(self._owners) :] + denominators])
+
+    def evidence(self, memory: Floats) -> Floats:
+        """An unfinished path is rated by its fit; a finished one by its belief in the goal too."""
+        beliefs, fit = np.hsplit(memory, [len(self._owners)])
+        goal = _log_sums(beliefs + self._to_goal, self._firsts, self._owners)
+        return np.stack([fit, fit + goal], axis=1)
+
+
+def _log(probabilities: Floats) -> Floats:
+    return np.where(probabilities > 0, np.log(np.maximum(probabilities, 1e-300)), _IMPOSSIBLE)
+
+
+def _log_sums(logs: Floats, firsts: Ints, groups: Ints) -> Floats:
+    """ln Σ exp over groups of adjacent columns; `firsts` are the groups' first columns."""
+    peaks = np.maximum.reduceat(logs, firsts, axis=1)
+    # Terms this small add nothing, and exp is slow on them.
+    terms = np.exp(np.maximum(logs - peaks[:, groups], -50))
+    return np.asarray(peaks + np.log(np.add.reduceat(terms, firsts, axis=1)))

@@ -1,0 +1,98 @@
+"""Tells a tracker's jumps from motion."""
+
+import math
+import statistics
+from collections import deque
+from itertools import pairwise
+from typing import NamedTuple
+
+from action_recognition.tracking.readings import Vector
+
+# A step is sudden when it is this many times what the steps around it lead one to expect.
+_SUDDEN = 4.0
+# How many fixes a jump may last and still be a glitch. Small ones get less benefit of the doubt.
+_GLITCH_FIXES = 6
+_SMALL_GLITCH_FIXES = 2
+
+
+class Point(NamedTuple):
+    stamp: int
+    position: Vector
+    relocated: bool = False  # the tracker put the object here; it did not move here
+
+
+class GlitchFilter:
+    """Drops jumps that come back, and marks those that last.
+
+    Steps are judged against their neighbours, so the units do not matter. Ordinary fixes pass
+    at once; only those after a sudden step wait for the verdict.
+    """
+
+    def __init__(self, min_jump: float) -> None:
+        self.dropped = 0
+        self._min_jump = min_jump
+        self._last: Point | None = None
+        self._lengths: deque[float] = deque(maxlen=10)
+        self._durations: deque[int] = deque(maxlen=10)
+        self._suspects: list[Point] = []
+
+    def push(self, point: Point) -> list[Point]:
+        last = self._last
+        if last is None:
+            self._last = point
+            return [point]
+        length = math.dist(last.position, point.position)
+        if not self._suspects:
+            if length <= max(_SUDDEN * self._expected(last, point), self._min_jump / 20):
+                return [self._accept(last, point)]
+        elif self._has_returned(last, point):
+            self.dropped += len(self._suspects)
+            self._suspects = []
+            return self.push(point)
+        self._suspects.append(point)
+        is_large = math.dist(last.position, self._suspects[0].position) > self._min_jump
+        if len(self._suspects) > (_GLITCH_FIXES if is_large else _SMALL_GLITCH_FIXES):
+            return self._settle(last)
+        return []
+
+    def flush(self) -> list[Point]:
+        """Decide on the waiting fixes without any later ones."""
+        points = []
+        while self._suspects and self._last is not None:
+            points += self._settle(self._last)
+        return points
+
+    def _expected(self, last: Point, point: Point) -> float:
+        if not self._lengths:
+            return 0.0
+        duration = max(point.stamp - last.stamp, sum(self._durations) / len(self._durations))
+        return sum(self._lengths) / sum(self._durations) * duration
+
+    def _has_returned(self, last: Point, point: Point) -> bool:
+        """Whether `point` is far nearer to the trusted track than to every suspect."""
+        away = min(math.dist(suspect.position, point.position) for suspect in self._suspects)
+        return 1.5 * math.dist(last.position, point.position) < away
+
+    def _settle(self, last: Point) -> list[Point]:
+        first, *later = suspects = self._suspects
+        self._suspects = []
+        speeds = [_speed(a, b) for a, b in pairwise(suspects)]
+        is_jump = math.dist(last.position, first.position) > self._min_jump and (
+            not speeds or _speed(last, first) > _SUDDEN * statistics.median_low(speeds)
+        )
+        if is_jump:
+            self._last = first
+        points = [first._replace(relocated=True) if is_jump else self._accept(last, first)]
+        for point in later:
+            points += self.push(point)
+        return points
+
+    def _accept(self, last: Point, point: Point) -> Point:
+        self._lengths.append(math.dist(last.position, point.position))
+        self._durations.append(point.stamp - last.stamp)
+        self._last = point
+        return point
+
+
+def _speed(a: Point, b: Point) -> float:
+    return math.dist(a.position, b.position) / (b.stamp - a.stamp)

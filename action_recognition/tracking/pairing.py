@@ -1,0 +1,100 @@
+"""Joins two objects' motion by stamp, whatever order their fixes arrive in."""
+
+from collections import deque
+from typing import NamedTuple
+
+from action_recognition.tracking.motion import Motion
+from action_recognition.tracking.readings import Vector
+from action_recognition.tracking.settings import TrackingSettings
+from action_recognition.tracking.tracker import RARE_PERIOD, ObjectTracker
+from action_recognition.tracking.trials import LANDMARK, TRAJECTOR, Trial
+
+_MAX_WAIT = 300  # seconds of one object's motion that are kept while the other's is missing
+
+
+class PairSample(NamedTuple):
+    """Both objects at the same tick."""
+
+    trajector: Motion
+    landmark: Motion
+
+    @property
+    def tick(self) -> int:
+        return self.trajector.tick
+
+    @property
+    def moving(self) -> bool:
+        return self.trajector.moving or self.landmark.moving
+
+
+class PairTracker:
+    """Gives a sample for every tick at which both objects were tracked.
+
+    A landmark that is published once, or rarely, stays where it was last seen.
+    """
+
+    def __init__(self, settings: TrackingSettings) -> None:
+        self.trackers = {role: ObjectTracker(settings) for role in (TRAJECTOR, LANDMARK)}
+        capacity = round(_MAX_WAIT * settings.rate)
+        self._waiting: dict[str, deque[Motion]] = {
+            role: deque(maxlen=capacity) for role in self.trackers
+        }
+        self._patience = RARE_PERIOD * settings.rate
+        self._gave_up_waiting = False
+        # The object, if any, whose clock has jumped back before the other's.
+        self._rewound: str | None = None
+
+    @property
+    def holds_landmark(self) -> bool:
+        landmark = self.trackers[LANDMARK]
+        if landmark.knows_period:
+            return landmark.period > RARE_PERIOD
+        return self._gave_up_waiting
+
+    def push(self, role: str, stamp: int, position: Vector) -> list[PairSample]:
+        tracker = self.trackers[role]
+        rewinds = tracker.rewinds
+        motions = tracker.push(stamp, position)
+        if tracker.rewinds != rewinds:
+            self._waiting[role].clear()
+            self._rewound = role if self._rewound in (None, role) else None
+        self._waiting[role].extend(motions)
+        if role == LANDMARK and motions:
+            self._gave_up_waiting = False
+        elif len(self._waiting[TRAJECTOR]) > self._patience:
+            self._gave_up_waiting = True
+        return self._join() if motions else []
+
+    def flush(self) -> list[PairSample]:
+        """Give what can still be given without waiting for more fixes."""
+        for role, tracker in self.trackers.items():
+            self._waiting[role].extend(tracker.flush())
+        self._gave_up_waiting = True
+        return self._join()
+
+    def _join(self) -> list[PairSample]:
+        trajector, landmark = self._waiting[TRAJECTOR], self._waiting[LANDMARK]
+        samples = []
+        while trajector and landmark:
+            lead = trajector[0].tick - landmark[0].tick
+            if lead == 0:
+                samples.append(PairSample(trajector.popleft(), landmark.popleft()))
+                self._rewound = None
+                continue
+            ahead, behind = (TRAJECTOR, LANDMARK) if lead > 0 else (LANDMARK, TRAJECTOR)
+            # After a jump back, it is the object still on the old clock that has no partner.
+            is_stale = self._rewound == behind and abs(lead) > self._patience
+            self._waiting[ahead if is_stale else behind].popleft()
+        position = self.trackers[LANDMARK].position
+        if position is not None and self.holds_landmark:
+            samples += [PairSample(motion, Motion(motion.tick, position)) for motion in trajector]
+            trajector.clear()
+        return samples
+
+
+def sample_trial(trial: Trial, settings: TrackingSettings) -> list[PairSample]:
+    tracker = PairTracker(settings)
+    samples = []
+    for fix in trial.fixes():
+        samples += tracker.push(fix.source, fix.stamp, fix.position)
+    return samples + tracker.flush()

@@ -1,0 +1,52 @@
+"""The plane in which QTC reads left and right."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from action_recognition.arrays import Floats
+from action_recognition.tracking.readings import Vector
+from action_recognition.tracking.vectors import cross, dot
+
+_AXES: dict[str, Vector] = {"x": (1.0, 0.0, 0.0), "y": (0.0, 1.0, 0.0), "z": (0.0, 0.0, 1.0)}
+PLANE_NAMES = ("xy", "yx", "xz", "zx", "yz", "zy")
+
+
+@dataclass(frozen=True)
+class Plane:
+    """A plane through the origin, seen from the side that its unit normal points to."""
+
+    normal: Vector = _AXES["z"]
+
+    @classmethod
+    def named(cls, name: str) -> "Plane":
+        """The plane `ab`, seen with axis a to the right and axis b up; `ba` is its mirror image."""
+        return cls(cross(_AXES[name[0]], _AXES[name[1]]))
+
+    @classmethod
+    def fitted(cls, velocities: Floats) -> "Plane":
+        """The plane that holds most of the motion, with the handedness of xy, xz or yz.
+
+        `velocities` is (samples, 3). Motion along one line leaves the plane open; the named
+        plane nearest to that line then decides.
+        """
+        scatter = velocities.T @ velocities
+        upright = np.array([cls.named(name).normal for name in ("xy", "xz", "yz")])
+        preference = np.diag([3.0, 2.0, 1.0]) * 1e-6 * max(float(np.trace(scatter)), 1e-300)
+        normal = np.linalg.eigh(scatter + preference)[1][:, 0]
+        agreement = upright @ normal
+        x, y, z = (normal * np.sign(agreement[np.abs(agreement).argmax()])).tolist()
+        return cls((x, y, z))
+
+    def mirrored(self) -> "Plane":
+        x, y, z = self.normal
+        return Plane((-x, -y, -z))
+
+    def height(self, vector: Vector) -> float:
+        return dot(vector, self.normal)
+
+    def __str__(self) -> str:
+        for name in PLANE_NAMES:
+            if self == self.named(name):
+                return name
+        return "normal to ({:.3f}, {:.3f}, {:.3f})".format(*self.normal)

@@ -1,0 +1,19 @@
+"""How one object's fixes become evenly timed motion."""
+
+from dataclasses import dataclass
+
+from action_recognition.tracking.readings import SECOND
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrackingSettings:
+    """The defaults are in metres and seconds; training derives all of them from the data."""
+
+    rate: float = 15.0  # samples a second
+    min_speed: float = 0.03  # the dead band: anything slower is no motion
+    max_gap: float = 0.8  # a longer occlusion is not bridged
+    min_jump: float = 0.3  # a shorter step that lasts is always motion
+
+    @property
+    def period(self) -> int:
+        return round(SECOND / self.rate)

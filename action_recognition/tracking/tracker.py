@@ -1,0 +1,95 @@
+"""One object's fixes, as they come, to its evenly timed motion."""
+
+import math
+from collections import deque
+
+from action_recognition.tracking.glitches import GlitchFilter, Point
+from action_recognition.tracking.motion import Motion, MotionEstimator
+from action_recognition.tracking.readings import SECOND, Vector
+from action_recognition.tracking.resampling import Resampler
+from action_recognition.tracking.settings import TrackingSettings
+from action_recognition.tracking.vectors import difference
+
+REWIND = SECOND  # an older stamp means that the clock jumped back, not that the fix is late
+RARE_PERIOD = 1.5  # seconds; no motion is read from fixes that are further apart
+MAX_COORDINATE = 1e12  # beyond the Earth in millimetres: a tracker's code for "not seen"
+_FIXES_TO_KNOW_PERIOD = 5
+_BRIDGED_PERIODS = 3.5
+
+
+def is_valid(position: Vector) -> bool:
+    return math.hypot(*position) < MAX_COORDINATE  # false for NaN too
+
+
+class ObjectTracker:
+    """Cleans, resamples and differentiates. An occlusion that is too long leaves out its ticks."""
+
+    def __init__(self, settings: TrackingSettings) -> None:
+        self.position: Vector | None = None
+        self.rewinds = 0
+        self.period = math.inf  # the usual time between fixes, in seconds
+        self._settings = settings
+        self._refused = 0
+        self._stamp: int | None = None
+        self._intervals: deque[float] = deque(maxlen=9)
+        self._filter = GlitchFilter(settings.min_jump)
+        self._resampler: Resampler | None = None
+        self._estimator = MotionEstimator(settings)
+
+    @property
+    def dropped(self) -> int:
+        """How many fixes were invalid, repeated, out of order or glitches."""
+        return self._refused + self._filter.dropped
+
+    @property
+    def knows_period(self) -> bool:
+        return len(self._intervals) + 1 >= _FIXES_TO_KNOW_PERIOD
+
+    @property
+    def max_gap(self) -> float:
+        """The longest occlusion that is bridged, in seconds."""
+        by_period = _BRIDGED_PERIODS * self.period if self.period <= RARE_PERIOD else 0.0
+        return max(self._settings.max_gap, by_period)
+
+    def push(self, stamp: int, position: Vector) -> list[Motion]:
+        previous = self._stamp
+        if not is_valid(position) or (previous is not None and 0 <= previous - stamp <= REWIND):
+            self._refused += 1
+            return []
+        self._stamp = stamp
+        motions = []
+        if previous is not None and stamp < previous:
+            self.rewinds += 1
+            self.flush()
+        elif previous is not None:
+            interval = (stamp - previous) / SECOND
+            self._intervals.append(interval)
+            self.period = sorted(self._intervals)[(len(self._intervals) - 1) // 2]
+            if interval > self.max_gap:
+                motions = self.flush()
+        return motions + self._follow(self._filter.push(Point(stamp, position)))
+
+    def flush(self) -> list[Motion]:
+        """End the track here: the next fix starts a new one."""
+        motions = self._follow(self._filter.flush())
+        self._refused = self.dropped
+        self._filter = GlitchFilter(self._settings.min_jump)
+        self._resampler = None
+        self._estimator.restart()
+        return motions
+
+    def _follow(self, points: list[Point]) -> list[Motion]:
+        motions = []
+        for stamp, position, relocated in points:
+            self.position = position
+            if self._resampler is None:
+                self._resampler = Resampler(self._settings.period, stamp, position)
+                continue
+            if relocated:
+                offset = difference(position, self._resampler.position)
+                self._resampler.shift(offset)
+                self._estimator.shift(offset)
+            for tick, mean in self._resampler.push(stamp, position):
+                if motion := self._estimator.push(tick, mean, min(self.period, RARE_PERIOD)):
+                    motions.append(motion)
+        return motions
