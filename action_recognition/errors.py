@@ -3,3 +3,13 @@
 
 class InputError(Exception):
     """A file, topic or option cannot be used. The message names it, the cause and the remedy."""
+
+
+class MissingLibraryError(InputError):
+    """A library that only some work needs is not installed."""
+
+    def __init__(self, work: str, library: str, cause: ImportError) -> None:
+        super().__init__(
+            f"{work} needs the {library} library ({cause}). "
+            f"Install it with: python3 -m pip install --upgrade {library}"
+        )

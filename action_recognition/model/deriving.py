@@ -1,44 +1,115 @@
 """Derives the encoder's settings from demonstrations, in the demonstrations' units."""
 
-import dataclasses
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import median_filter
+from numpy.lib.stride_tricks import sliding_window_view
 
 from action_recognition.arrays import Floats
-from action_recognition.errors import InputError
-from action_recognition.qtc.calculus import Calculus
-from action_recognition.qtc.episodes import trim_rest
+from action_recognition.model.choices import Choices
 from action_recognition.qtc.settings import EncoderSettings
-from action_recognition.tracking.pairing import PairSample
 from action_recognition.tracking.plane import Plane
 from action_recognition.tracking.readings import SECOND
 from action_recognition.tracking.settings import TrackingSettings
 from action_recognition.tracking.tracker import MAX_COORDINATE
 from action_recognition.tracking.trials import Track, Trial
 
-_STEPS_PER_TRIAL = 60
-_RATE_RANGE = (5.0, 30.0)
-_DEAD_BAND_SHARE = 0.1
+# The samples that a typical trial should have, and the least and greatest rate for that.
+_SAMPLING = {"default": (50, 10, 30), "paper": (182, 1, 200)}
+_DEAD_BAND_SHARE = 0.1  # of a typical speed
+_SLOWEST_CLASS_SHARE = 0.3  # of the slowest action's speed, which must stay visible
+_JUMP_TIME = 0.25  # seconds at a typical top speed
+_LONGEST_GAP = 5.0
 _SPEED_WINDOW = 0.2
+_MAX_WINDOWS = 5000
 
 
-def _valid(track: Track) -> tuple[Floats, Floats]:
-    keep = (np.abs(track.positions) < MAX_COORDINATE).all(1)
-    stamps, first = np.unique(track.stamps[keep], return_index=True)
-    return (stamps - track.stamps[:1]) / SECOND, track.positions[keep][first]
+class _Rough(NamedTuple):
+    """A first look at a trial, which needs no settings."""
+
+    label: str
+    duration: float
+    longest_gap: float
+    paths: Floats  # (moments, 2 objects, 3)
+    speed: float
+    top_speed: float
 
 
-def rough_velocities(trial: Trial) -> Floats:
-    """(samples, 2, 3)"""
-    tracks = [_valid(trial.trajector), _valid(trial.landmark)]
+def derive_settings(trials: Sequence[Trial], choices: Choices) -> EncoderSettings:
+    """With no motion to go by, the defaults in metres apply."""
+    roughs = [rough for rough in map(_look_at, trials) if rough and rough.speed > 0]
+    derived = _tracking(roughs, choices.preset) if roughs else TrackingSettings()
+    if choices.plane != "auto":
+        plane = Plane.named(choices.plane)
+    else:
+        plane = Plane.fitted(_excursions(roughs)) if roughs else Plane()
+    return EncoderSettings(
+        tracking=TrackingSettings(
+            rate=choices.rate or derived.rate,
+            min_speed=derived.min_speed if choices.min_speed is None else choices.min_speed,
+            max_gap=derived.max_gap if choices.max_gap is None else choices.max_gap,
+            min_jump=derived.min_jump,
+        ),
+        plane=plane.mirrored() if choices.mirror else plane,
+        calculus=choices.options.calculus,
+        compress=choices.preset == "paper" if choices.compress is None else choices.compress,
+        max_pause=EncoderSettings.max_pause if choices.max_pause is None else choices.max_pause,
+    )
+
+
+def _tracking(roughs: Sequence[_Rough], preset: str) -> TrackingSettings:
+    samples, least, most = _SAMPLING[preset]
+    speeds = defaultdict(list)
+    for rough in roughs:
+        speeds[rough.label].append(rough.speed)
+    gap = 1.3 * np.quantile([rough.longest_gap for rough in roughs], 0.9)
+    return TrackingSettings(
+        rate=float(np.clip(round(samples / np.median([r.duration for r in roughs])), least, most)),
+        min_speed=min(
+            _DEAD_BAND_SHARE * float(np.median([rough.speed for rough in roughs])),
+            _SLOWEST_CLASS_SHARE * min(float(np.median(each)) for each in speeds.values()),
+        ),
+        max_gap=float(np.clip(gap, TrackingSettings.max_gap, _LONGEST_GAP)),
+        min_jump=_JUMP_TIME * float(np.quantile([rough.top_speed for rough in roughs], 0.75)),
+    )
+
+
+def _excursions(roughs: Sequence[_Rough]) -> Floats:
+    """Each object's positions about its own middle, capped so that no glitch tips the plane.
+
+    Velocities would not do: they are mostly noise, which in a camera points along its axis.
+    """
+    capped = []
+    for rough in roughs:
+        offsets = (rough.paths - np.median(rough.paths, axis=0)).reshape(-1, 3)
+        lengths = np.linalg.norm(offsets, axis=1, keepdims=True)
+        capped.append(offsets / np.maximum(lengths, np.quantile(lengths, 0.9) or lengths.max()))
+    return np.concatenate(capped)
+
+
+def _look_at(trial: Trial) -> _Rough | None:
+    tracks = [_cleaned(trial.trajector), _cleaned(trial.landmark)]
     times = tracks[0][0]
-    grid = np.linspace(times[0], times[-1], 2 + int((times[-1] - times[0]) / _SPEED_WINDOW))
-    paths = [
-        [np.interp(grid, t, median_filter(column, 5, mode="nearest")) for column in p.T]
-        for t, p in tracks
-    ]
-    return np.diff(np.array(paths).transpose(2, 0, 1), axis=0) / (grid[1] - grid[0])
+    if len(times) < 2 or not len(tracks[1][0]) or times[-1] == times[0]:
+        return None
+    duration = float(times[-1] - times[0])
+    grid = np.linspace(times[0], times[-1], 2 + min(int(duration / _SPEED_WINDOW), _MAX_WINDOWS))
+    paths = np.array([[np.interp(grid, t, axis) for axis in path.T] for t, path in tracks])
+    paths = paths.transpose(2, 0, 1)
+    speeds = np.linalg.norm(np.diff(paths, axis=0), axis=2).max(1) / (grid[1] - grid[0])
+    top_speed = float(np.quantile(speeds, 0.95))
+    # Rest around or within a trial does not make it a slow one.
+    speed = float(np.quantile(speeds[speeds >= 0.1 * top_speed], 0.6))
+    return _Rough(trial.label, duration, float(np.diff(times).max()), paths, speed, top_speed)
+
+
+def _cleaned(track: Track) -> tuple[Floats, Floats]:
+    """Seconds in order, and positions with short glitches taken out by a running median."""
+    is_seen = (np.abs(track.positions) < MAX_COORDINATE).all(1)
+    stamps, firsts = np.unique(track.stamps[is_seen], return_index=True)
+    positions = track.positions[is_seen][firsts]
+    if len(positions) >= 5:
+        positions[2:-2] = np.median(sliding_window_view(positions, 5, axis=0), axis=-1)
+    return stamps / SECOND, positions

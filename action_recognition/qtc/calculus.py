@@ -28,6 +28,7 @@ class Measures(NamedTuple):
     landmark_right: float = 0.0
     height: float = 0.0  # of the trajector above the landmark, along the plane's normal
     climb: float = 0.0  # the rate at which that height grows
+    elapsed: float = 0.0  # seconds since the step before; none for an inserted state
 
 
 def measure(

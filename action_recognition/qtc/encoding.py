@@ -28,11 +28,12 @@ class EpisodeEncoder:
         self._frame = frame
         self._steps = 0
         self._repeats = 0
+        self._samples_since_step = 0
         self._last: QtcState | None = None
 
     def push(self, sample: PairSample) -> list[QtcState]:
         settings = self._settings
-        trajector, landmark = sample
+        trajector, landmark, pause = sample
         drift = difference(landmark.velocity, trajector.velocity)
         offset = difference(landmark.position, trajector.position)
         earlier_offset = add(offset, drift, -1 / settings.tracking.rate)
@@ -41,18 +42,23 @@ class EpisodeEncoder:
         missed = missed_states(self._last.symbols, symbols) if self._last else []
         states = []
         for state in (*missed, symbols):
+            self._samples_since_step += state is symbols
+            elapsed = self._samples_since_step / settings.tracking.rate
             is_repeat = self._last is not None and self._last.symbols == state
             self._repeats = self._repeats + 1 if is_repeat else 1
             compressed = settings.compress and not survives_compression(self._repeats)
-            self._steps += not compressed
+            if not compressed:
+                self._steps += 1
+                self._samples_since_step = 0
             self._last = QtcState(
                 self._step(self._steps - 1, sample.tick * settings.tracking.period),
                 settings.calculus.state_id(state),
                 state,
-                measures,
+                measures._replace(elapsed=elapsed),
                 trajector.position,
                 landmark.position,
                 self._frame,
+                pause,
                 compressed,
             )
             states.append(self._last)
@@ -64,25 +70,23 @@ class EpisodeEncoder:
         return self._last._replace(step=step, compressed=False, ending=ending)
 
     def _step(self, index: int, stamp: int) -> Step:
-        return Step(self._episode.pair, self._episode.episode, index, stamp, self._episode.revision)
+        pair, track, episode, _, _, revision = self._episode
+        return Step(pair, track, episode, index, stamp, revision)
 
 
 class EncodedTrial(NamedTuple):
     states: list[QtcState]
+    samples: list[PairSample]  # those behind the states
     moves: bool
-
-
-def sample_whole_trial(trial: Trial, settings: EncoderSettings) -> list[PairSample]:
-    return sample_trial(trial, dataclasses.replace(settings.tracking, max_gap=MAX_TRIAL_GAP))
 
 
 def encode_trial(trial: Trial, settings: EncoderSettings) -> EncodedTrial:
     """A trial given as cut is one episode, whatever pauses and gaps it holds."""
-    samples = sample_whole_trial(trial, settings)
-    moving = trim_rest(samples, settings)
+    samples = sample_trial(trial, dataclasses.replace(settings.tracking, max_gap=MAX_TRIAL_GAP))
+    moving = trim_rest(samples, settings.tracking.rate)
     encoder = EpisodeEncoder(settings, Step())
     states = [state for sample in moving or samples for state in encoder.push(sample)]
-    return EncodedTrial(states, bool(moving))
+    return EncodedTrial(states, moving or samples, bool(moving))
 
 
 def raw_states(

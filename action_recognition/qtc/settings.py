@@ -13,8 +13,8 @@ class EncoderSettings:
     tracking: TrackingSettings = field(default_factory=TrackingSettings)
     plane: Plane = field(default_factory=Plane)
     calculus: Calculus = field(default_factory=Calculus)
-    compress: bool = True
-    max_pause: float = 1.0  # seconds; a longer rest ends an episode
+    compress: bool = False
+    max_pause: float = 1.0  # seconds; a longer rest ends an episode, unless demonstrations pause
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"calculus": self.calculus._asdict()}

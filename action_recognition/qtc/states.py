@@ -10,15 +10,23 @@ from action_recognition.qtc.calculus import Measures, Symbols
 from action_recognition.qtc.episodes import Ending
 from action_recognition.tracking.readings import Vector
 
+MAX_STREAMS = 256  # pairs of objects that are followed at once
+
 
 class Step(NamedTuple):
     """Which step a state or hypothesis belongs to."""
 
     pair: str = ""
+    track: str = ""  # which object, where the pair's source reports many
     episode: int = 0
-    index: int = 0
+    index: int = 0  # type: ignore[assignment]  # hides tuple.index, which has no use here
     stamp: int = 0
     revision: str = ""  # of the model; fixed for the episode
+
+    @property
+    def stream(self) -> tuple[str, str]:
+        """Names the two objects. Their episodes follow one another."""
+        return self.pair, self.track
 
 
 class QtcState(NamedTuple):
@@ -29,6 +37,7 @@ class QtcState(NamedTuple):
     trajector: Vector
     landmark: Vector
     frame: str = ""
+    pause: float = 0.0  # the length in seconds of the pause that this state is part of
     # Compression leaves this repeat out: it carries positions, but is no step of its own.
     compressed: bool = False
     # Anything but NONE makes this the episode's end mark, which repeats the last state.
@@ -49,6 +58,10 @@ class Observations(NamedTuple):
         ids = np.array([state.state_id for state in steps], dtype=int)
         measures = np.array([state.measures for state in steps]).reshape(-1, len(Measures._fields))
         return cls(ids, np.concatenate([ids[:1], ids[:-1]]), measures)
+
+    @classmethod
+    def single(cls, state: QtcState, previous_id: int) -> "Observations":
+        return cls(np.array([state.state_id]), np.array([previous_id]), np.array([state.measures]))
 
     def select(self, index: slice | Ints) -> "Observations":
         return Observations(self.ids[index], self.previous_ids[index], self.measures[index])

@@ -11,3 +11,4 @@ class LearningOptions(NamedTuple):
     calculus: Calculus = Calculus()
     preset: str = "default"
     seed: int = 0
+    epochs: int | None = None  # of the LSTM; by default as the preset has it

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from action_recognition.errors import InputError
+from action_recognition.errors import InputError, MissingLibraryError
 from action_recognition.recordings.storage.folders import METADATA, is_storage_name, list_files
 from action_recognition.recordings.storage.parts import (
     Channel,
@@ -117,10 +117,7 @@ def open_bag(path: Path) -> Iterator[Bag]:
     try:
         from action_recognition.recordings.storage.files import open_part
     except ImportError as error:
-        raise InputError(
-            f"Reading {path} needs the rosbags library ({error}). "
-            "Install it with: python3 -m pip install --upgrade rosbags"
-        ) from None
+        raise MissingLibraryError(f"Reading {path}", "rosbags", error) from None
 
     with ExitStack() as stack:
         parts, failures = {}, []

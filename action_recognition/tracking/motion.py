@@ -13,7 +13,7 @@ _NOISE_SAMPLES = 41
 # length of such a vector is 0.83 of its root mean square.
 _MEDIAN_TO_NOISE = 1 / (math.sqrt(20) * 0.83)
 _MAX_WINDOW = 1.0  # seconds
-_MIN_WINDOW = 0.2
+_MIN_WINDOW = 2  # samples
 _MIN_REST_WINDOW = 0.3
 _NOISE_MARGIN = 1.5
 _REST_MARGIN = 4.5  # in standard deviations; jitter crosses it less than once an hour
@@ -27,6 +27,7 @@ class Motion(NamedTuple):
     velocity: Vector = ORIGIN
     dead_band: float = 0.0
     moving: bool = False
+    is_sure: bool = True  # false until the noise is known, when jitter may pass for motion
 
 
 class MotionEstimator:
@@ -40,7 +41,6 @@ class MotionEstimator:
         self._rate = settings.rate
         self._min_speed = settings.min_speed
         self._max_window = max(1, round(_MAX_WINDOW * settings.rate))
-        self._min_window = max(1, round(_MIN_WINDOW * settings.rate))
         self._min_rest_window = max(1, round(_MIN_REST_WINDOW * settings.rate))
         self._path: deque[Vector] = deque(maxlen=3 * self._max_window + 1)
         self._roughness: deque[float] = deque(maxlen=_NOISE_SAMPLES)
@@ -52,9 +52,10 @@ class MotionEstimator:
         if len(self._path) < 2:
             return None
         speed_noise = math.sqrt(2) * self._noise() * self._rate
-        velocity, dead_band = self._velocity(_NOISE_MARGIN * speed_noise, self._min_window)
+        velocity, dead_band = self._velocity(_NOISE_MARGIN * speed_noise, _MIN_WINDOW)
         drift, rest_band = self._velocity(_REST_MARGIN * speed_noise, self._min_rest_window)
-        return Motion(tick, position, velocity, dead_band, math.hypot(*drift) > rest_band)
+        moving = math.hypot(*drift) > rest_band
+        return Motion(tick, position, velocity, dead_band, moving, len(self._roughness) >= 3)
 
     def shift(self, offset: Vector) -> None:
         """Move the past along with a relocated object."""
@@ -66,7 +67,7 @@ class MotionEstimator:
 
     def _velocity(self, speed_noise: float, min_window: int) -> tuple[Vector, float]:
         """Velocity over a window that brings `speed_noise` below the dead band, and that band."""
-        wanted = max(min_window, math.ceil(speed_noise / self._min_speed))
+        wanted = max(min_window, math.ceil(speed_noise / self._min_speed) if self._min_speed else 0)
         window = min(wanted, self._max_window, len(self._path) - 1)
         velocity = difference(self._path[-1], self._path[-1 - window], self._rate / window)
         return velocity, max(self._min_speed, speed_noise / window)

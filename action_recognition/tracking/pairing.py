@@ -17,6 +17,7 @@ class PairSample(NamedTuple):
 
     trajector: Motion
     landmark: Motion
+    pause: float = 0.0  # the length in seconds of the pause that this sample is part of
 
     @property
     def tick(self) -> int:
@@ -25,6 +26,10 @@ class PairSample(NamedTuple):
     @property
     def moving(self) -> bool:
         return self.trajector.moving or self.landmark.moving
+
+    @property
+    def surely_moving(self) -> bool:
+        return any(motion.moving and motion.is_sure for motion in self[:2])
 
 
 class PairTracker:

@@ -24,13 +24,13 @@ class Plane:
         return cls(cross(_AXES[name[0]], _AXES[name[1]]))
 
     @classmethod
-    def fitted(cls, velocities: Floats) -> "Plane":
+    def fitted(cls, offsets: Floats) -> "Plane":
         """The plane that holds most of the motion, with the handedness of xy, xz or yz.
 
-        `velocities` is (samples, 3). Motion along one line leaves the plane open; the named
+        `offsets` is (samples, 3). Motion along one line leaves the plane open; the named
         plane nearest to that line then decides.
         """
-        scatter = velocities.T @ velocities
+        scatter = offsets.T @ offsets
         upright = np.array([cls.named(name).normal for name in ("xy", "xz", "yz")])
         preference = np.diag([3.0, 2.0, 1.0]) * 1e-6 * max(float(np.trace(scatter)), 1e-300)
         normal = np.linalg.eigh(scatter + preference)[1][:, 0]

@@ -16,6 +16,7 @@ class Fix(NamedTuple):
     position: Vector
     frame: str = ""
     received: int | None = None
+    track: str = ""  # which object, where the source reports many
 
 
 class Transform(NamedTuple):
@@ -28,6 +29,17 @@ class Transform(NamedTuple):
     rotation: Quaternion
     static: bool = False
     received: int | None = None
+    implied: bool = False  # read off an input such as odometry; TF's own word outranks it
 
 
-Reading: TypeAlias = Fix | Transform
+class Crowd(NamedTuple):
+    """The positions of several objects that have no ids."""
+
+    source: str
+    stamp: int
+    positions: list[Vector]
+    frame: str = ""
+    received: int | None = None
+
+
+Reading: TypeAlias = Fix | Transform | Crowd

@@ -26,11 +26,11 @@ class ObjectTracker:
 
     def __init__(self, settings: TrackingSettings) -> None:
         self.position: Vector | None = None
+        self.stamp: int | None = None
         self.rewinds = 0
         self.period = math.inf  # the usual time between fixes, in seconds
         self._settings = settings
         self._refused = 0
-        self._stamp: int | None = None
         self._intervals: deque[float] = deque(maxlen=9)
         self._filter = GlitchFilter(settings.min_jump)
         self._resampler: Resampler | None = None
@@ -52,11 +52,11 @@ class ObjectTracker:
         return max(self._settings.max_gap, by_period)
 
     def push(self, stamp: int, position: Vector) -> list[Motion]:
-        previous = self._stamp
+        previous = self.stamp
         if not is_valid(position) or (previous is not None and 0 <= previous - stamp <= REWIND):
             self._refused += 1
             return []
-        self._stamp = stamp
+        self.stamp = stamp
         motions = []
         if previous is not None and stamp < previous:
             self.rewinds += 1

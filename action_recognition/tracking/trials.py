@@ -33,6 +33,11 @@ class Trial:
     label: str = ""
     subject: str = ""
 
+    @property
+    def title(self) -> str:
+        """How messages name it."""
+        return f"Trial {self.name!r}" if self.name else "The recording"
+
     def fixes(self) -> Iterator[Fix]:
         """Both objects' fixes as trackers would have delivered them."""
         trajector, landmark = self.trajector.fixes(TRAJECTOR), self.landmark.fixes(LANDMARK)

@@ -22,9 +22,7 @@ class SaPomdp(NamedTuple):
     transitions: Floats  # (states, states)
 
     @classmethod
-    def from_counts(
-        cls, counts: Floats, *, lose: float = 0.5, recover: float = 0.0
-    ) -> "SaPomdp":
+    def from_counts(cls, counts: Floats, *, lose: float = 0.5, recover: float = 0.0) -> "SaPomdp":
         """Build from `count_transitions`.
 
         Every state falls into nonsense with probability `lose`, and nonsense is left with

@@ -31,14 +31,16 @@ def load(classes: Mapping[str, NamedArrays], options: LearningOptions) -> Coordi
         # Densities are relative to the nonsense state's, which leaves every belief as it is
         # and makes a path's fit its evidence against the background.
         nonsense = seen_in_nonsense[seen.previous_ids, seen.ids][:, None]
-        return np.hstack([seen_in_state[seen.ids], nonsense]) - nonsense
-
-    def lingering(c):
-        v = c.sum(1); v[0] = 0
-        return c + np.diag(_LINGER * v)
+        return np.asarray(np.hstack([seen_in_state[seen.ids], nonsense]) - nonsense)
 
     models = {
-        label: SaPomdp.from_counts(lingering(counts["transitions"]), lose=_LOSE, recover=_RECOVER)
+        label: SaPomdp.from_counts(_lingering(counts["transitions"]), lose=_LOSE, recover=_RECOVER)
         for label, counts in classes.items()
     }
     return Coordinator(models, observe)
+
+
+def _lingering(counts: Floats) -> Floats:
+    """Let every state last longer than it did in the demonstrations."""
+    visits = np.append(0, counts[1:].sum(1))
+    return np.asarray(counts + np.diag(_LINGER * visits))

@@ -1,0 +1,73 @@
+"""Joins the recognizers' evidence into one distribution over the known labels."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from action_recognition.arrays import Floats, Ints
+from action_recognition.recognizers.registry import MEMBERS
+
+_MAX_DEFICIT = 12.0  # no one recognizer can rule a label out
+_PRIOR_SPREAD = 0.5  # of a weight, plus its unmeasured value
+
+
+def scores(name: str, evidence: Floats, steps: Ints | int) -> Floats:
+    """(..., labels): evidence on a scale that suits actions of any length, with 0 for the best."""
+    # The floor stands for ln 0. A recognizer that rejects every label then favours none.
+    evidence = np.maximum(evidence, -1e100)
+    deficit = evidence - evidence.max(-1, keepdims=True)
+    if MEMBERS[name].is_cumulative:
+        deficit /= np.sqrt(steps)[..., None]
+    return np.asarray(np.maximum(deficit, -_MAX_DEFICIT))
+
+
+def spread_over(labels: Sequence[str], known: Sequence[str], values: Floats) -> Floats:
+    """From the last axis running over `known` to all `labels`, with NaN for the others."""
+    if known == labels:
+        return values
+    spread = np.full((*values.shape[:-1], len(labels)), np.nan)
+    spread[..., [labels.index(label) for label in known]] = values
+    return spread
+
+
+def fuse(votes: Mapping[str, Floats], weights: Mapping[str, float]) -> Floats:
+    """(..., labels) log probabilities: a weighted sum of scores.
+
+    NaN abstains. Such a recognizer shares out among the labels that it knows what the others
+    gave to those labels together, and leaves the rest as they were.
+    """
+    total = np.zeros(next(iter(votes.values())).shape)
+    partial = []
+    for name, vote in votes.items():
+        if np.isnan(vote).any():
+            partial.append(weights[name] * vote)
+        else:
+            total += weights[name] * vote
+    for vote in partial:
+        abstains = np.isnan(vote)
+        before = np.where(abstains, -1e6, total)
+        after = np.where(abstains, -1e6, total + vote)
+        total = np.where(abstains, total, after + _log_sum(before) - _log_sum(after))
+    return total - _log_sum(total)
+
+
+def fit_weights(votes: Mapping[str, Floats], truth: Ints) -> dict[str, float]:
+    """The weights under which held-out (trials, labels) votes make `truth` likeliest.
+
+    That calibrates the probabilities too. A prior keeps few trials from moving the weights far.
+    """
+    from scipy.optimize import minimize  # slow to import, and of no use to the nodes
+
+    unmeasured = np.array([MEMBERS[name].weight for name in votes])
+
+    def loss(weights: Floats) -> float:
+        fused = fuse(votes, dict(zip(votes, weights, strict=True)))
+        prior = (((weights - unmeasured) / (_PRIOR_SPREAD + unmeasured / 2)) ** 2).sum() / 2
+        return float(prior - fused[np.arange(len(truth)), truth].sum())
+
+    best = minimize(loss, unmeasured, method="L-BFGS-B", bounds=[(0, None)] * len(votes)).x
+    return dict(zip(votes, best.round(4).tolist(), strict=True))
+
+
+def _log_sum(logs: Floats) -> Floats:
+    return np.asarray(np.logaddexp.reduce(logs, axis=-1, keepdims=True))

@@ -1,0 +1,78 @@
+"""Names the action behind one run's evidence, or says that it is none of those taught."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from action_recognition.arbiter.fusion import fuse, scores, spread_over
+from action_recognition.arrays import Floats
+from action_recognition.labels import UNKNOWN
+from action_recognition.model.model import Model
+from action_recognition.recognizers.outline.learning import OutlineRecognizer
+from action_recognition.recognizers.protocol import FINISHED, ONGOING
+from action_recognition.recognizers.registry import OUTLINE
+
+_EDGE_WIDTH = 0.08  # of misfit, over which belief in a known action fades
+
+
+class Vote(NamedTuple):
+    """One recognizer's evidence for one run."""
+
+    labels: Sequence[str]
+    evidence: Floats  # (labels,)
+
+    @property
+    def best(self) -> str:
+        """An unsmoothed HMM rejects a sequence to which every class gives probability zero."""
+        return (
+            self.labels[int(self.evidence.argmax())] if self.evidence.max() > -np.inf else UNKNOWN
+        )
+
+
+class Verdict(NamedTuple):
+    label: str = UNKNOWN
+    best: str = ""  # the likeliest known label, even when the action is unknown
+    confidence: float = 0.0  # the probability that the action is `best`
+    probabilities: tuple[float, ...] = ()  # of each known label, given that it is one of them
+    misfit: float = math.inf  # above 1, the motion is like no demonstration
+    missing: tuple[str, ...] = ()  # recognizers that should have voted
+
+    def refused(self) -> "Verdict":
+        return self._replace(label=UNKNOWN, confidence=0.0)
+
+
+class Judge:
+    """Fuses votes, and rejects on the distance to the demonstrations.
+
+    A normalized posterior cannot reject: it is near 1 for nonsense too.
+    """
+
+    def __init__(self, model: Model) -> None:
+        outline = model.recognizer(OUTLINE)
+        assert isinstance(outline, OutlineRecognizer), "an empty model has nothing to judge by"
+        self.outline = outline
+        self.labels = model.labels
+        weights = model.manifest.fusion_weights
+        self._weights = {
+            phase: {name: both[phase] for name, both in weights.items()}
+            for phase in (ONGOING, FINISHED)
+        }
+
+    def misfit(self, outline_evidence: Floats) -> Floats:
+        """(..., labels) to (...): the least distance to a class, in units of its radius."""
+        return np.asarray((outline_evidence / -self.outline.radii).min(-1))
+
+    def verdict(self, votes: Mapping[str, Vote], steps: int, phase: int) -> Verdict:
+        scaled = {
+            name: spread_over(self.labels, labels, scores(name, evidence, steps))
+            for name, (labels, evidence) in votes.items()
+        }
+        probabilities = np.exp(fuse(scaled, self._weights[phase])).tolist()
+        likeliest = max(probabilities)
+        best = self.labels[probabilities.index(likeliest)]
+        misfit = float(self.misfit(votes[OUTLINE].evidence))
+        is_known = (1 + math.tanh((1 - misfit) / (2 * _EDGE_WIDTH))) / 2
+        label = best if misfit <= 1 else UNKNOWN
+        return Verdict(label, best, likeliest * is_known, tuple(probabilities), misfit)

@@ -1,0 +1,86 @@
+"""Makes a model that knows more, or less, than a given one."""
+
+from collections import ChainMap, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from action_recognition.arrays import Ints, NamedArrays
+from action_recognition.errors import InputError
+from action_recognition.labels import MAX_LABELS
+from action_recognition.model.examples import Example
+from action_recognition.model.manifest import ClassEntry, LongTermEntry, digest_of
+from action_recognition.model.model import Model, pack, unpack
+from action_recognition.progress import Progress, silent
+from action_recognition.qtc.norms import Norms
+from action_recognition.recognizers.registry import LONG_TERM, SHORT_TERM
+
+_NORMS = "norms"  # the name of the part with a row of `Norms` for each demonstration
+
+
+def with_examples(model: Model, examples: Sequence[Example], progress: Progress = silent) -> Model:
+    """Add to the short-term memories. Only the examples' own classes are read or changed."""
+    by_label = defaultdict(list)
+    for example in examples:
+        by_label[example.label].append(example)
+    classes = dict(model.manifest.classes)
+    check_label_count(classes.keys() | by_label.keys())
+    options = model.manifest.choices.options
+    added: dict[str, bytes] = {}
+    for label, own in progress(by_label.items(), "Learning each action"):
+        parts = classes[label].parts if label in classes else {}
+        known = {name: unpack(model.parts[digest]) for name, digest in parts.items()}
+        learned = {
+            name: member.learn(known.get(name), [example.seen for example in own], options)
+            for name, member in SHORT_TERM.items()
+        }
+        rows = np.vstack([*known.get(_NORMS, {}).values(), [example.norms for example in own]])
+        learned[_NORMS] = {"rows": rows}
+        digests = {name: _put(added, arrays) for name, arrays in learned.items()}
+        classes[label] = ClassEntry(len(rows), Norms.of_class(rows), digests)
+    return Model(replace(model.manifest, classes=classes), ChainMap(added, model.parts))  # type: ignore[arg-type]
+
+
+def with_classes_relearned(
+    model: Model, labels: Collection[str], examples: Sequence[Example]
+) -> Model:
+    """Learn `labels` from `examples` alone. A label with none is forgotten by every memory."""
+    others = {
+        label: entry for label, entry in model.manifest.classes.items() if label not in labels
+    }
+    model = with_examples(Model(replace(model.manifest, classes=others), model.parts), examples)
+    long_term = {
+        name: entry._replace(labels=tuple(x if x in model.labels else None for x in entry.labels))
+        for name, entry in model.manifest.long_term.items()
+    }
+    return Model(replace(model.manifest, long_term=long_term), model.parts)
+
+
+def with_long_term(
+    model: Model, examples: Sequence[Example], folds: Ints, progress: Progress = silent
+) -> Model:
+    """Train the long-term memories afresh."""
+    targets = np.array([model.labels.index(example.label) for example in examples])
+    sequences = [example.seen for example in examples]
+    added: dict[str, bytes] = {}
+    entries = {}
+    for name, member in LONG_TERM.items():
+        arrays = member.learn(sequences, targets, folds, model.manifest.choices.options, progress)
+        arrays["demonstrations"] = np.array([example.number for example in examples])
+        entries[name] = LongTermEntry(_put(added, arrays), model.labels)
+    return Model(replace(model.manifest, long_term=entries), {**model.parts, **added})
+
+
+def check_label_count(labels: Collection[str]) -> None:
+    if len(labels) > MAX_LABELS:
+        raise InputError(
+            f"There are {len(labels)} labels, and a model holds up to {MAX_LABELS}. "
+            "Check that the labels name actions, not trials."
+        )
+
+
+def _put(parts: dict[str, bytes], arrays: NamedArrays) -> str:
+    content = pack(arrays)
+    parts[digest := digest_of(content)] = content
+    return digest

@@ -1,0 +1,133 @@
+"""The table of contents of a model: its settings, its classes, and the digests of its parts."""
+
+import hashlib
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from action_recognition.errors import InputError
+from action_recognition.model.choices import Choices
+from action_recognition.qtc.norms import Norms
+from action_recognition.qtc.settings import EncoderSettings
+from action_recognition.qtc.stream import Encoding
+from action_recognition.recognizers.registry import MEMBERS
+
+FORMAT_VERSION = 1
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+class ClassEntry(NamedTuple):
+    demonstrations: int
+    norms: Norms
+    parts: Mapping[str, str]  # recognizer → digest
+
+
+class LongTermEntry(NamedTuple):
+    part: str
+    labels: tuple[str | None, ...]  # of its outputs; None for one that has been forgotten
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    choices: Choices = field(default_factory=Choices)
+    settings: EncoderSettings = field(default_factory=EncoderSettings)
+    classes: Mapping[str, ClassEntry] = field(default_factory=dict)
+    long_term: Mapping[str, LongTermEntry] = field(default_factory=dict)
+    # For unfinished and for finished actions.
+    measured_weights: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    changes: int = 0  # demonstrations ever added or removed
+    calibrated_at: int = 0  # `changes` when the weights were last measured
+    consolidated_at: int = 0  # and when the long-term memory was last trained
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(sorted(self.classes))
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {label: self.classes[label].demonstrations for label in self.labels}
+
+    @cached_property
+    def norms(self) -> Norms:
+        return Norms.of_model(entry.norms for entry in self.classes.values())
+
+    @property
+    def encoding(self) -> Encoding:
+        return Encoding(self.settings, self.norms, self.revision)
+
+    @property
+    def fusion_weights(self) -> dict[str, tuple[float, float]]:
+        unmeasured = {name: (member.weight, member.weight) for name, member in MEMBERS.items()}
+        return unmeasured | dict(self.measured_weights)
+
+    def digests(self, names: Collection[str] | None = None) -> set[str]:
+        """Those of all parts, or of the named recognizers' parts."""
+        pairs = [pair for entry in self.classes.values() for pair in entry.parts.items()]
+        pairs += [(name, entry.part) for name, entry in self.long_term.items() if any(entry.labels)]
+        return {digest for name, digest in pairs if names is None or name in names}
+
+    @cached_property
+    def revision(self) -> str:
+        return digest_of(self.text.encode())[:16]
+
+    @cached_property
+    def text(self) -> str:
+        data = {
+            "format": FORMAT_VERSION,
+            "choices": asdict(self.choices),
+            "settings": self.settings.to_json(),
+            "classes": {
+                label: entry._asdict() | {"norms": entry.norms._asdict()}
+                for label, entry in self.classes.items()
+            },
+            "long_term": {name: entry._asdict() for name, entry in self.long_term.items()},
+            "measured_weights": self.measured_weights,
+            "changes": self.changes,
+            "calibrated_at": self.calibrated_at,
+            "consolidated_at": self.consolidated_at,
+        }
+        return json.dumps(data, sort_keys=True, allow_nan=False)
+
+    @classmethod
+    def from_text(cls, text: str, origin: str) -> "Manifest":
+        """`origin` names the model in errors."""
+        try:
+            data = json.loads(text)
+            check_version(data["format"], origin)
+            return cls(
+                choices=Choices(**data["choices"]),
+                settings=EncoderSettings.from_json(data["settings"]),
+                classes={
+                    label: ClassEntry(each["demonstrations"], Norms(**each["norms"]), each["parts"])
+                    for label, each in data["classes"].items()
+                },
+                long_term={
+                    name: LongTermEntry(each["part"], tuple(each["labels"]))
+                    for name, each in data["long_term"].items()
+                },
+                measured_weights={
+                    name: (a, b) for name, (a, b) in data["measured_weights"].items()
+                },
+                changes=data["changes"],
+                calibrated_at=data["calibrated_at"],
+                consolidated_at=data["consolidated_at"],
+            )
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise damaged(origin, f"its manifest cannot be read: {error!r}") from None
+
+
+def check_version(version: int, origin: object) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{origin} has model format {version}, which is newer than this release's "
+            f"{FORMAT_VERSION}. Upgrade action_recognition."
+        )
+
+
+def damaged(origin: object, cause: object) -> InputError:
+    return InputError(f"{origin} is damaged ({cause}). Restore a copy, or train it again.")

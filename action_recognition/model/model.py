@@ -1,0 +1,62 @@
+"""A model as the recognizers use it."""
+
+import io
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from action_recognition.arrays import NamedArrays
+from action_recognition.model.manifest import Manifest, damaged
+from action_recognition.recognizers.protocol import Recognizer
+from action_recognition.recognizers.registry import LONG_TERM, SHORT_TERM
+
+
+def pack(arrays: NamedArrays) -> bytes:
+    content = io.BytesIO()
+    np.savez_compressed(content, **arrays)  # type: ignore[arg-type, unused-ignore]
+    return content.getvalue()
+
+
+def unpack(content: bytes) -> NamedArrays:
+    try:
+        with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+            return dict(archive)
+    except (ValueError, OSError, zipfile.BadZipFile) as error:
+        raise damaged("The model", f"a part is not plain arrays: {error}") from None
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What has been learned, without the demonstrations. It never changes."""
+
+    manifest: Manifest = field(default_factory=Manifest)
+    parts: Mapping[str, bytes] = field(default_factory=dict)  # digest → packed arrays
+    _recognizers: dict[str, Recognizer | None] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.manifest.labels
+
+    def knows(self, name: str) -> bool:
+        """Whether the named recognizer has learned any label."""
+        if name in SHORT_TERM:
+            return bool(self.labels)
+        return name in self.manifest.long_term and any(self.manifest.long_term[name].labels)
+
+    def recognizer(self, name: str) -> Recognizer | None:
+        if name not in self._recognizers:
+            self._recognizers[name] = self._load(name) if self.knows(name) else None
+        return self._recognizers[name]
+
+    def _load(self, name: str) -> Recognizer:
+        manifest = self.manifest
+        if name in LONG_TERM:
+            digest, labels = manifest.long_term[name]
+            arrays = unpack(self.parts[digest])
+            return LONG_TERM[name].load(arrays, labels, manifest.choices.options, None)
+        classes = {
+            label: unpack(self.parts[manifest.classes[label].parts[name]]) for label in self.labels
+        }
+        return SHORT_TERM[name].load(classes, manifest.choices.options)

@@ -1,0 +1,258 @@
+"""The model file: an SQLite database, so that every change is atomic and durable."""
+
+import os
+import sqlite3
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from action_recognition.errors import InputError
+from action_recognition.model.manifest import (
+    FORMAT_VERSION,
+    Manifest,
+    check_version,
+    damaged,
+    digest_of,
+)
+from action_recognition.model.model import Model, pack, unpack
+from action_recognition.tracking.trials import Track, Trial
+
+_APPLICATION_ID = int.from_bytes(b"ActR", "big")
+_LOCK_WAIT = 20.0  # seconds
+_SCHEMA = (
+    "CREATE TABLE manifest (text TEXT NOT NULL, digest TEXT NOT NULL)",
+    "CREATE TABLE parts (digest TEXT PRIMARY KEY, content BLOB NOT NULL)",
+    """CREATE TABLE demonstrations (number INTEGER PRIMARY KEY AUTOINCREMENT, label TEXT NOT NULL,
+        name TEXT NOT NULL, subject TEXT NOT NULL, digest TEXT NOT NULL, tracks BLOB NOT NULL)""",
+    "CREATE INDEX labels ON demonstrations (label)",
+    f"PRAGMA application_id = {_APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+_ROWS = "SELECT number, digest, label, name, subject, tracks FROM demonstrations ORDER BY number"
+
+
+class Stored(NamedTuple):
+    model: Model
+    demonstrations: dict[int, Trial]
+
+
+class Store(Mapping[str, bytes]):
+    """One transaction on a model file. As a mapping, it gives the parts by digest."""
+
+    def __init__(self, path: Path, database: sqlite3.Connection) -> None:
+        self._path = path
+        self._database = database
+
+    def __getitem__(self, digest: str) -> bytes:
+        row = self._database.execute(
+            "SELECT content FROM parts WHERE digest = ?", [digest]
+        ).fetchone()
+        if not row or not isinstance(row[0], bytes) or digest_of(row[0]) != digest:
+            raise damaged(self._path, "a learned part is missing or altered")
+        return row[0]
+
+    def __iter__(self) -> Iterator[str]:
+        return (digest for [digest] in self._database.execute("SELECT digest FROM parts"))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def manifest(self) -> Manifest:
+        row = self._database.execute("SELECT text, digest FROM manifest").fetchone()
+        if not row or digest_of(str(row[0]).encode()) != row[1]:
+            raise damaged(self._path, "its manifest is missing or altered")
+        return Manifest.from_text(row[0], str(self._path))
+
+    def model(self) -> Model:
+        """The model with all its parts in memory, so that it outlasts the transaction."""
+        manifest = self.manifest()
+        return Model(manifest, {digest: self[digest] for digest in manifest.digests()})
+
+    def labels(self) -> dict[int, str]:
+        """The label of each demonstration, by number, oldest first."""
+        return dict(self._database.execute("SELECT number, label FROM demonstrations ORDER BY 1"))
+
+    def demonstrations(self, numbers: Collection[int] | None = None) -> dict[int, Trial]:
+        trials = {}
+        for number, digest, label, name, subject, content in self._database.execute(_ROWS):
+            if numbers is None or number in numbers:
+                self._check(number, digest, label, name, subject, content)
+                arrays = unpack(content)
+                trajector = Track(arrays["trajector_stamps"], arrays["trajector_positions"])
+                landmark = Track(arrays["landmark_stamps"], arrays["landmark_positions"])
+                trials[number] = Trial(
+                    trajector=trajector, landmark=landmark, name=name, label=label, subject=subject
+                )
+        return trials
+
+    def verify(self) -> None:
+        """Check the file's structure and every demonstration."""
+        [finding] = self._database.execute("PRAGMA integrity_check(1)").fetchone()
+        if finding != "ok":
+            raise damaged(self._path, " ".join(finding.split()))
+        for row in self._database.execute(_ROWS):
+            self._check(*row)
+
+    def add(self, trial: Trial) -> int:
+        content = pack(
+            {
+                "trajector_stamps": trial.trajector.stamps,
+                "trajector_positions": trial.trajector.positions,
+                "landmark_stamps": trial.landmark.stamps,
+                "landmark_positions": trial.landmark.positions,
+            }
+        )
+        row = (trial.label, trial.name, trial.subject, content)
+        added = self._database.execute(
+            "INSERT INTO demonstrations (digest, label, name, subject, tracks) VALUES (?,?,?,?,?)",
+            (_digest_of_row(*row), *row),
+        )
+        return added.lastrowid or 0
+
+    def remove(self, numbers: Collection[int]) -> None:
+        rows = [[number] for number in numbers]
+        self._database.executemany("DELETE FROM demonstrations WHERE number = ?", rows)
+
+    def write(self, model: Model) -> None:
+        """Make `model` the stored one. Parts that have not changed are not touched."""
+        wanted, present = model.manifest.digests(), set(self)
+        new = [(digest, model.parts[digest]) for digest in sorted(wanted - present)]
+        old = [[digest] for digest in present - wanted]
+        self._database.executemany("DELETE FROM parts WHERE digest = ?", old)
+        self._database.executemany("INSERT INTO parts VALUES (?, ?)", new)
+        text = model.manifest.text
+        self._database.execute("DELETE FROM manifest")
+        self._database.execute(
+            "INSERT INTO manifest VALUES (?, ?)", (text, digest_of(text.encode()))
+        )
+
+    def _check(self, number: int, digest: str, *row: object) -> None:
+        if _digest_of_row(*row) != digest:
+            raise damaged(self._path, f"demonstration {number} is altered")
+
+
+@contextmanager
+def open_store(path: Path, *, write: bool = False) -> Iterator[Store]:
+    """Changes are on disk when the block ends, or else none of them is. Writers take turns."""
+    if not path.is_file():
+        found = "is a folder" if path.is_dir() else "does not exist"
+        raise InputError(f"{path} {found}. Name a model file that `train` or `teach` has made.")
+    with _transaction(path, path, write=write) as database:
+        if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+            raise _not_a_model(path)
+        check_version(database.execute("PRAGMA user_version").fetchone()[0], path)
+        yield Store(path, database)
+
+
+def load_model(path: Path) -> Model:
+    """Read a model, and check the whole file."""
+    with open_store(path) as store:
+        store.verify()
+        return store.model()
+
+
+def load_stored(path: Path) -> Stored:
+    with open_store(path) as store:
+        return Stored(store.model(), store.demonstrations())
+
+
+def is_model(path: Path) -> bool:
+    """Whether the file's header is that of a model."""
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return int.from_bytes(file.read(72)[68:], "big") == _APPLICATION_ID
+
+
+def create_model(path: Path, stored: Stored, *, replace: bool = False) -> None:
+    """Write a new model file, whose demonstrations are numbered from 1. It appears whole."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_bytes(b"")
+            with _transaction(partial, path, write=True) as database:
+                for statement in _SCHEMA:
+                    database.execute(statement)
+                store = Store(path, database)
+                for trial in stored.demonstrations.values():
+                    store.add(trial)
+                store.write(stored.model)
+            _publish(partial, path, replace=replace)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise _unwritable(path, error.strerror) from None
+
+
+class ModelExistsError(InputError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path} already exists. Add to it with `teach`, name another file, or give --force."
+        )
+
+
+def _publish(partial: Path, path: Path, *, replace: bool) -> None:
+    if path.exists() and not replace:
+        raise ModelExistsError(path)
+    # SQLite would apply a journal that a crashed writer of an earlier file left behind.
+    Path(f"{path}-journal").unlink(missing_ok=True)
+    if replace:
+        partial.replace(path)
+    else:
+        try:
+            os.link(partial, path)  # unlike a rename, it fails if another writer came first
+        except FileExistsError:
+            raise ModelExistsError(path) from None
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        os.fsync(folder)
+        os.close(folder)
+
+
+@contextmanager
+def _transaction(file: Path, path: Path, *, write: bool) -> Iterator[sqlite3.Connection]:
+    """`path` is the name in errors. Readers may write too: to roll back after a crash."""
+    address = f"{file.resolve().as_uri()}?mode=rw"
+    try:
+        with closing(
+            sqlite3.connect(address, _LOCK_WAIT, uri=True, isolation_level=None)
+        ) as database:
+            database.execute("PRAGMA trusted_schema = OFF")
+            database.execute("PRAGMA synchronous = EXTRA")
+            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            yield database
+            database.execute("COMMIT")
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        raise _translated(path, str(error), write=write) from None
+
+
+def _translated(path: Path, cause: str, *, write: bool) -> InputError:
+    if "locked" in cause:
+        return InputError(f"{path} is being written by another process. Try again when it is done.")
+    if "not a database" in cause:
+        return _not_a_model(path)
+    if not any(sign in cause for sign in ("readonly", "full", "I/O", "unable to open")):
+        return damaged(path, cause)
+    if write:
+        return _unwritable(path, cause)
+    return InputError(f"{path} cannot be read ({cause}). Check its permissions.")
+
+
+def _unwritable(path: Path, cause: object) -> InputError:
+    return InputError(
+        f"{path} cannot be written ({cause}), and is unchanged. Check that the disk has room, "
+        "and that the file and its folder are writable."
+    )
+
+
+def _not_a_model(path: Path) -> InputError:
+    return InputError(
+        f"{path} is not a model, or its start is damaged. Name a file that `train` or `teach` made."
+    )
+
+
+def _digest_of_row(*cells: object) -> str:
+    content = (cell if isinstance(cell, bytes) else str(cell).encode() for cell in cells)
+    return digest_of(b"\0".join(content))

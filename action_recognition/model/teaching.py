@@ -1,0 +1,102 @@
+"""Adds demonstrations to a stored model, and takes them out."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from action_recognition.errors import InputError
+from action_recognition.labels import clean_label
+from action_recognition.model.examples import Example, encode_examples
+from action_recognition.model.learning import with_classes_relearned, with_examples
+from action_recognition.model.manifest import Manifest
+from action_recognition.model.model import Model
+from action_recognition.model.store import (
+    ModelExistsError,
+    Store,
+    Stored,
+    create_model,
+    open_store,
+)
+from action_recognition.qtc.settings import EncoderSettings
+from action_recognition.tracking.trials import Trial
+
+
+def teach(path: Path, trials: Sequence[Trial], blank: Manifest) -> None:
+    """Returns once the labelled trials are on disk. A new model starts from `blank`."""
+    if not path.exists():
+        demonstrations = dict(enumerate(trials, start=1))
+        model = with_examples(Model(blank), _moving_examples(demonstrations, blank.settings))
+        with suppress(ModelExistsError):  # another writer was first, so add to its model
+            create_model(path, Stored(_counted(model, len(trials)), demonstrations))
+            return
+    with open_store(path, write=True) as store:
+        _add(store, trials)
+
+
+def forget_label(path: Path, label: str) -> int:
+    """Returns how many demonstrations it had."""
+    label = clean_label(label)
+    with open_store(path, write=True) as store:
+        labels = store.labels()
+        numbers = {number for number in labels if labels[number] == label}
+        if not numbers:
+            known = ", ".join(map(repr, sorted(set(labels.values())))) or "none"
+            raise InputError(f"{path} has no label {label!r}. Its labels: {known}.")
+        _remove(store, numbers)
+    return len(numbers)
+
+
+def forget_demonstration(path: Path, number: int | None = None) -> str:
+    """Forget the numbered demonstration, or the last one. Returns its label."""
+    with open_store(path, write=True) as store:
+        number = _existing(store, path, number)
+        label = store.labels()[number]
+        _remove(store, {number})
+    return label
+
+
+def relabel(path: Path, number: int, label: str) -> None:
+    with open_store(path, write=True) as store:
+        [trial] = store.demonstrations({_existing(store, path, number)}).values()
+        _remove(store, {number})
+        _add(store, [replace(trial, label=clean_label(label))])
+
+
+def _existing(store: Store, path: Path, number: int | None) -> int:
+    labels = store.labels()
+    if number is None and labels:
+        return max(labels)
+    if number not in labels:
+        raise InputError(f"{path} has no demonstration{'' if number is None else f' {number}'}.")
+    return number
+
+
+def _add(store: Store, trials: Sequence[Trial]) -> None:
+    manifest = store.manifest()
+    examples = _moving_examples({store.add(trial): trial for trial in trials}, manifest.settings)
+    store.write(_counted(with_examples(Model(manifest, store), examples), len(trials)))
+
+
+def _remove(store: Store, numbers: set[int]) -> None:
+    manifest, labels = store.manifest(), store.labels()
+    changed = {labels[number] for number in numbers}
+    store.remove(numbers)
+    remaining: Collection[int] = {number for number in labels if labels[number] in changed}
+    examples = encode_examples(store.demonstrations(remaining), manifest.settings)
+    model = with_classes_relearned(Model(manifest, store), changed, examples)
+    store.write(_counted(model, len(numbers)))
+
+
+def _moving_examples(trials: dict[int, Trial], settings: EncoderSettings) -> list[Example]:
+    examples = encode_examples(trials, settings)
+    if not any(example.moves for example in examples):
+        raise InputError(
+            "Nothing was taught: neither object moves faster than the model's minimum speed of "
+            f"{settings.tracking.min_speed:.3g} a second. Check the units, or train with less."
+        )
+    return examples
+
+
+def _counted(model: Model, changes: int) -> Model:
+    return Model(replace(model.manifest, changes=model.manifest.changes + changes), model.parts)

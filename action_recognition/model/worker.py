@@ -1,0 +1,59 @@
+"""Runs a model's upkeep in a process of its own, at the lowest priority."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+
+from action_recognition.errors import InputError
+
+
+class Worker:
+    """One run of the upkeep. It ends with its parent, however that ends."""
+
+    def __init__(self, path: Path) -> None:
+        self._output = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
+        self._process = subprocess.Popen(
+            [sys.executable, "-X", "utf8", "-m", __name__, str(path)],
+            stdin=subprocess.PIPE,
+            stdout=self._output,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,  # Ctrl-C is for the parent
+        )
+
+    def outcome(self) -> tuple[bool, str] | None:
+        """Whether it succeeded, and what it said; None while it runs."""
+        if self._process.poll() is None:
+            return None
+        self._output.seek(0)
+        said = self._output.read().strip() or f"It ended with status {self._process.returncode}."
+        self.stop()
+        return self._process.returncode == 0, said
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.communicate()
+        self._output.close()
+
+
+def _exit_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)  # returns when the parent's end of the pipe closes
+    os._exit(1)
+
+
+def _main() -> None:
+    if sys.platform != "win32":
+        os.nice(19)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    from action_recognition.model.upkeep import keep_up
+
+    try:
+        print(keep_up(Path(sys.argv[1])))
+    except InputError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    _main()

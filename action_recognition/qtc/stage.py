@@ -1,0 +1,86 @@
+"""The QTC stage: readings in, the states of every pair out."""
+
+from collections.abc import Collection
+from itertools import count
+
+from action_recognition.problems import Problems
+from action_recognition.qtc.states import QtcState, Step
+from action_recognition.qtc.stream import Encoding, PairEncoder
+from action_recognition.scene.framing import Stream
+from action_recognition.scene.inputs import Inputs
+from action_recognition.scene.scene import Gone, Scene, Sighting
+from action_recognition.tracking.readings import Reading
+from action_recognition.tracking.tracker import RARE_PERIOD
+
+
+class QtcStage:
+    def __init__(self, inputs: Inputs, encoding: Encoding, first_episode: int = 1) -> None:
+        self.problems = Problems()
+        self.scene = Scene(inputs, encoding.settings.tracking, self.problems)
+        self.sampled_pairs: set[str] = set()  # those whose objects were ever seen together
+        self._pairs = {pair.name: pair for pair in inputs.pairs}
+        self._encoding = encoding
+        self._episodes = count(first_episode)
+        self._encoders: dict[Stream, PairEncoder] = {}
+        self._dropped = 0
+
+    @property
+    def streams(self) -> int:
+        return len(self._encoders)
+
+    @property
+    def dropped(self) -> int:
+        """Fixes that were invalid, out of order, glitches or without a transform."""
+        own = sum(encoder.dropped for encoder in self._encoders.values())
+        return self._dropped + own + self.scene.dropped
+
+    def push(self, reading: Reading) -> list[QtcState]:
+        return self._encode(self.scene.push(reading))
+
+    def flush(self, pairs: Collection[str] | None = None) -> list[QtcState]:
+        """End the open episodes of the named pairs, or of all, since no more fixes will come."""
+        states = self._encode(self.scene.flush()) if pairs is None else []
+        for stream, encoder in self._encoders.items():
+            if pairs is None or stream.pair in pairs:
+                states += encoder.flush()
+                self._note(stream, encoder)
+        return states
+
+    def use(self, encoding: Encoding, renew_before: int = 0) -> list[QtcState]:
+        """Each pair takes `encoding` at its next episode. Those begun before the stamp end now."""
+        self._encoding = encoding
+        self.scene.use(encoding.settings.tracking)
+        return [
+            x for encoder in self._encoders.values() for x in encoder.use(encoding, renew_before)
+        ]
+
+    def _encode(self, sightings: list[Sighting]) -> list[QtcState]:
+        states = []
+        for sighting in sightings:
+            stream = sighting.stream
+            encoder = self._encoders.get(stream)
+            if isinstance(sighting, Gone):
+                if encoder:
+                    states += self._encoders.pop(stream).flush()
+                    self._dropped += encoder.dropped
+                continue
+            if encoder is None:
+                name = Step(stream.pair, stream.track)
+                encoder = self._encoders[stream] = PairEncoder(name, self._encoding, self._episodes)
+            samples = encoder.samples
+            states += encoder.push(sighting.role, sighting.fix)
+            if encoder.samples != samples or not samples:
+                self._note(stream, encoder)
+        return states
+
+    def _note(self, stream: Stream, encoder: PairEncoder) -> None:
+        pair = self._pairs[stream.pair]
+        problem = encoder.problem
+        if encoder.samples:
+            self.sampled_pairs.add(pair.name)
+        elif encoder.is_too_slow:
+            problem = (
+                f"The trajector's fixes are over {RARE_PERIOD} s apart. Publish it more often."
+            )
+        message = problem and f"{pair.trajector.name} and {pair.landmark.name}: {problem}"
+        self.problems.report(f"mismatch {pair.name}", message)

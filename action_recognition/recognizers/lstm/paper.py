@@ -1,0 +1,64 @@
+"""The LSTM as section 3.3 of the HMM/LSTM paper trains it."""
+
+import copy
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch.nn.functional import cross_entropy
+from torch.nn.utils.rnn import pad_sequence
+
+from action_recognition.arrays import Ints, NamedArrays
+from action_recognition.progress import Progress, silent
+from action_recognition.qtc.states import Observations
+from action_recognition.recognizers.lstm.features import normalized_ids
+from action_recognition.recognizers.lstm.network import Network
+from action_recognition.recognizers.options import LearningOptions
+
+CELLS = 128
+EPOCHS = 150
+_BATCH = 50
+_VALIDATION_SHARE = 0.1
+
+
+def new_network(labels: int) -> Network:
+    return Network(1, CELLS, labels, pooling=False)
+
+
+def train(
+    network: Network,
+    sequences: Sequence[Observations],
+    targets: Ints,
+    options: LearningOptions,
+    progress: Progress = silent,
+) -> NamedArrays:
+    """Train `network` on from where it is, and leave it at its best epoch."""
+    random = np.random.default_rng(options.seed)
+    inputs = [torch.tensor(normalized_ids(s.ids, options.calculus)).float() for s in sequences]
+    is_held_out = np.zeros(len(targets), dtype=bool)
+    for target in np.unique(targets):
+        members = random.permutation(np.flatnonzero(targets == target))
+        is_held_out[members[: int(_VALIDATION_SHARE * len(members) + 0.5)]] = True
+    training = np.flatnonzero(~is_held_out)
+    validation = np.flatnonzero(is_held_out) if is_held_out.any() else training
+
+    def logits(batch: Ints) -> torch.Tensor:
+        chosen = [inputs[index] for index in batch]
+        lasts = torch.tensor([[len(sequence) - 1] for sequence in chosen])
+        return network.forward(pad_sequence(chosen, batch_first=True), lasts)[:, 0]
+
+    optimizer = torch.optim.RMSprop(network.parameters(), lr=0.001, alpha=0.9)
+    best_accuracy, best_weights = -1.0, network.state_dict()
+    for _ in progress(range(options.epochs or EPOCHS), "Training the LSTM"):
+        order = random.permutation(training)
+        for batch in np.split(order, range(_BATCH, len(order), _BATCH)):
+            optimizer.zero_grad()
+            torch.autograd.backward(cross_entropy(logits(batch), torch.tensor(targets[batch])))
+            optimizer.step()
+        with torch.no_grad():
+            accuracy = float(np.mean(logits(validation).argmax(1).numpy() == targets[validation]))
+        if accuracy >= best_accuracy:
+            best_accuracy, best_weights = accuracy, copy.deepcopy(network.state_dict())
+    network.load_state_dict(best_weights)
+    gates, readout = network.export(np.zeros(1), np.ones(1))
+    return {"gates": gates[None], "readout": readout[None], "held_out": is_held_out - 1}

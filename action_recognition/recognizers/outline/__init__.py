@@ -1,0 +1,1 @@
+"""Compares the outline of a whole motion with those of the demonstrations."""

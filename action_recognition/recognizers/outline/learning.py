@@ -1,0 +1,83 @@
+"""Keeps the demonstrations' outlines, and finds the nearest one of each class."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from action_recognition.arrays import Floats, NamedArrays
+from action_recognition.qtc.states import Observations
+from action_recognition.recognizers.options import LearningOptions
+from action_recognition.recognizers.outline import summaries
+
+MAX_KEPT = 64  # demonstrations a class; bounds the cost of a step
+_SHARES = np.array([0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0])  # of each, for unfinished actions
+
+# A class accepts outlines within a radius. It is wide for few demonstrations, which cannot show
+# how performances vary, and for many that do vary.
+_MIN_RADIUS = 0.95
+_DOUBT = 0.6
+_SPREAD_TO_RADIUS = 2.3
+_MAX_RADIUS = 2.5
+_ENOUGH_FOR_SPREAD = 4
+
+
+class OutlineRecognizer:
+    """Evidence is minus the distance to the class's nearest demonstration."""
+
+    def __init__(self, classes: Mapping[str, Floats]) -> None:
+        """Each class is (demonstrations, shares, coordinates)."""
+        self.labels = tuple(classes)
+        points = np.concatenate(list(classes.values())).astype(float)
+        self._mask = np.ones(points.shape[-1])
+        # Demonstrations in two dimensions say nothing of how high a tracker should sit.
+        self._mask[summaries.HEIGHT_COORDINATES] = points[..., summaries.HEIGHT_COORDINATES].any()
+        sizes = [len(kept) for kept in classes.values()]
+        self._firsts = np.cumsum(sizes) - sizes
+        # |x - p|² - |x|² for all points p is one product with (x, 1).
+        flat = points.swapaxes(0, 1).reshape(-1, points.shape[-1])
+        self._points = np.vstack([-2 * flat.T, (flat**2).sum(1)])
+        self.radii = np.array([_radius(kept[:, -1]) for kept in classes.values()])
+
+    def blank_memory(self) -> Floats:
+        return summaries.blank_summary()
+
+    def advance(self, memory: Floats, seen: Observations) -> Floats:
+        return summaries.extended(memory, seen)
+
+    def evidence(self, memory: Floats) -> Floats:
+        outlines = summaries.outlines(memory) * self._mask
+        partial = np.concatenate([outlines, np.ones((len(memory), 1))], axis=1) @ self._points
+        partial = partial.reshape(len(memory), len(_SHARES), -1)
+        both = np.stack([partial.min(1), partial[:, -1]], axis=1)
+        nearest = np.minimum.reduceat(both, self._firsts, axis=2)
+        return np.asarray(-np.sqrt(np.maximum(nearest + (outlines**2).sum(1)[:, None, None], 0)))
+
+
+def learn(
+    known: NamedArrays | None, sequences: Sequence[Observations], options: LearningOptions
+) -> NamedArrays:
+    kept = list(known["outlines"]) if known else []
+    for sequence in sequences:
+        lasts = np.ceil(_SHARES * len(sequence.ids)).astype(int) - 1
+        outlines = summaries.outlines(summaries.running_summaries(sequence)[lasts])
+        kept.append(outlines.astype(np.float32))
+        if len(kept) > MAX_KEPT:
+            del kept[int(_to_nearest_other(np.array(kept)[:, -1]).argmin())]  # the least missed
+    return {"outlines": np.array(kept)}
+
+
+def load(classes: Mapping[str, NamedArrays], options: LearningOptions) -> OutlineRecognizer:
+    return OutlineRecognizer({label: kept["outlines"] for label, kept in classes.items()})
+
+
+def _radius(points: Floats) -> float:
+    radius = _MIN_RADIUS + _DOUBT / len(points) ** 0.5
+    if len(points) >= _ENOUGH_FOR_SPREAD:
+        radius = max(radius, _SPREAD_TO_RADIUS * float(np.median(_to_nearest_other(points))))
+    return float(min(radius, _MAX_RADIUS))
+
+
+def _to_nearest_other(points: Floats) -> Floats:
+    distances = np.linalg.norm(points[:, None] - points, axis=-1)
+    np.fill_diagonal(distances, np.inf)
+    return np.asarray(distances.min(1))

@@ -1,0 +1,50 @@
+"""The recognizers that a model holds. A new one takes a folder and a line here."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from action_recognition.arrays import Ints, NamedArrays
+from action_recognition.progress import Progress
+from action_recognition.qtc.states import Observations
+from action_recognition.recognizers.hmm import learning as hmm
+from action_recognition.recognizers.lstm import learning as lstm
+from action_recognition.recognizers.lstm.stepping import LstmRecognizer
+from action_recognition.recognizers.options import LearningOptions
+from action_recognition.recognizers.outline import learning as outline
+from action_recognition.recognizers.protocol import Recognizer
+from action_recognition.recognizers.sa_pomdp import learning as sa_pomdp
+
+
+class ShortTerm(NamedTuple):
+    """Learns each class apart, and adds a demonstration at once."""
+
+    learn: Callable[[NamedArrays | None, Sequence[Observations], LearningOptions], NamedArrays]
+    load: Callable[[Mapping[str, NamedArrays], LearningOptions], Recognizer]
+    weight: float  # in the fusion, until it has been measured
+    is_cumulative: bool = True  # its evidence grows with the number of steps
+
+
+class LongTerm(NamedTuple):
+    """Learns all classes together, from (sequences, class numbers, folds).
+
+    The result has `held_out`: for each sequence, the member of the ensemble that never saw it,
+    or -1. `load` takes the labels of the class numbers, and one such member or None for all.
+    """
+
+    learn: Callable[[Sequence[Observations], Ints, Ints, LearningOptions, Progress], NamedArrays]
+    load: Callable[[NamedArrays, Sequence[str | None], LearningOptions, int | None], Recognizer]
+    weight: float = 0.0
+    is_cumulative: bool = False
+
+
+OUTLINE = "outline"  # runs inside the arbiter
+
+MEMBERS: dict[str, ShortTerm | LongTerm] = {
+    "hmm": ShortTerm(hmm.learn, hmm.load, weight=0.3),
+    "lstm": LongTerm(lstm.learn, LstmRecognizer),
+    "sa_pomdp": ShortTerm(sa_pomdp.learn, sa_pomdp.load, weight=0.3),
+    OUTLINE: ShortTerm(outline.learn, outline.load, weight=3.0, is_cumulative=False),
+}
+RECOGNIZERS = tuple(name for name in MEMBERS if name != OUTLINE)  # each has a node
+SHORT_TERM = {name: member for name, member in MEMBERS.items() if isinstance(member, ShortTerm)}
+LONG_TERM = {name: member for name, member in MEMBERS.items() if isinstance(member, LongTerm)}

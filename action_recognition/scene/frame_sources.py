@@ -1,0 +1,44 @@
+"""Turns transforms into the fixes of sources named `tf:FRAME`."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from action_recognition.scene.inputs import Source
+from action_recognition.scene.transforms import FrameTree
+from action_recognition.tracking.readings import Fix, Transform
+from action_recognition.tracking.vectors import ORIGIN
+
+
+class FrameSources:
+    """A frame is seen whenever the link that carries it is, so it has that link's rate."""
+
+    def __init__(self, sources: Sequence[Source], tree: FrameTree) -> None:
+        self._sources = [source for source in sources if source.frame]
+        self._tree = tree
+        self._version = -1
+        self._carried: dict[str, list[tuple[Source, str]]] = {}
+
+    def fixes(self, transform: Transform) -> list[Fix]:
+        """Call this once the tree has taken `transform`."""
+        if not self._sources:
+            return []
+        if self._version != self._tree.version:
+            self._version = self._tree.version
+            self._carried = {}
+            for frame in self._tree.frames:
+                for source in self._sources:
+                    if fnmatchcase(frame, source.frame):
+                        self._carried.setdefault(self._tree.mount(frame), []).append(
+                            (source, frame)
+                        )
+        parent, child, stamp = transform[:3]
+        fixes = []
+        for source, frame in self._carried.get(child, ()):
+            if position := self._tree.convert(ORIGIN, frame, parent, stamp):
+                track = frame if source.is_pattern else ""
+                fixes.append(Fix(source.name, stamp, position, parent, transform.received, track))
+        # A root such as `map` has no link of its own. It is where it is.
+        for source, frame in self._carried.get(parent, ()):
+            if self._tree.ancestry(frame) == [frame] and not source.is_pattern:
+                fixes.append(Fix(source.name, 0, ORIGIN, frame))
+        return fixes

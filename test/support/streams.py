@@ -1,0 +1,147 @@
+"""Makes trials, spoils them, and joins them into continuous recordings."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from action_recognition.recordings.spans import Span
+from action_recognition.streaming import Pipeline, final_events
+from action_recognition.tracking.readings import SECOND
+from action_recognition.tracking.trials import Track, Trial
+
+RATE = 25
+EPOCH = 1_700_000_000 * SECOND
+
+
+def make_trial(seconds, trajector, landmark, **names):
+    """Positions are (samples, 2 or 3), or one position for a still object."""
+    stamps = np.round(np.asarray(seconds) * SECOND).astype(np.int64)
+
+    def track(path):
+        positions = np.zeros((len(stamps), 3))
+        positions[:, : np.shape(path)[-1]] = path
+        return Track(stamps, positions)
+
+    return Trial(trajector=track(trajector), landmark=track(landmark), **names)
+
+
+def mapped(trial, change):
+    """Apply `change` to both objects' (samples, 3) positions."""
+    return replace(
+        trial,
+        trajector=Track(trial.trajector.stamps, change(trial.trajector.positions.copy())),
+        landmark=Track(trial.landmark.stamps, change(trial.landmark.positions.copy())),
+    )
+
+
+def turned(positions, angle):
+    """About the z axis; `angle` may have one value for each position."""
+    flat = (positions[:, 0] + 1j * positions[:, 1]) * np.exp(1j * angle)
+    return np.column_stack([flat.real, flat.imag, positions[:, 2]])
+
+
+def retimed(trial, *, pace=1.0, shift=0):
+    def track(old):
+        return Track((old.stamps / pace).astype(np.int64) + shift, old.positions)
+
+    return replace(trial, trajector=track(trial.trajector), landmark=track(trial.landmark))
+
+
+def resampled(track, rate):
+    stamps = np.arange(track.stamps[0], track.stamps[-1], round(SECOND / rate))
+    old, new = track.stamps - stamps[0], stamps - stamps[0]
+    return Track(stamps, np.column_stack([np.interp(new, old, x) for x in track.positions.T]))
+
+
+def spoiled(trial, random, *, noise=0.02, lost=0.1, outliers=0.01, outlier_size=2.0):
+    def spoil(positions):
+        positions[:, :2] += random.normal(0, noise, (len(positions), 2))
+        is_outlier = random.random(len(positions)) < outliers
+        positions[is_outlier, :2] += random.normal(0, outlier_size, (is_outlier.sum(), 2))
+        positions[random.random(len(positions)) < lost] = np.nan
+        return positions
+
+    return mapped(trial, spoil)
+
+
+class _Recording:
+    def __init__(self):
+        self.now = 1.0
+        self.parts = []
+        self.spans = []
+
+    def add(self, seconds, trajector, landmark):
+        shape = (len(seconds), 3)
+        both = [np.broadcast_to(path, shape) for path in (trajector, landmark)]
+        self.parts.append((self.now + seconds, *both))
+        self.now += seconds[-1] + 1 / RATE
+
+    def add_trial(self, trial):
+        stamps = trial.trajector.stamps
+        start = round(self.now * SECOND)
+        self.spans.append(Span(start, start + int(stamps[-1] - stamps[0]), trial.label))
+        self.add((stamps - stamps[0]) / SECOND, trial.trajector.positions, trial.landmark.positions)
+
+    def finish(self):
+        return make_trial(*map(np.concatenate, zip(*self.parts, strict=True))), self.spans
+
+
+def join_with_rests(trials, *, rest=2.0, gap=2.0):
+    """Each trial between two rests, and then `gap` seconds without tracking.
+
+    With no gap, the objects jump to the next trial's start.
+    """
+    recording = _Recording()
+    moments = np.arange(0, rest, 1 / RATE)
+    for trial in trials:
+        ends = [
+            np.array(x)
+            for x in zip(trial.trajector.positions, trial.landmark.positions, strict=True)
+        ]
+        if rest:
+            recording.add(moments, *ends[0])
+        recording.add_trial(trial)
+        if rest:
+            recording.add(moments, *ends[-1])
+        recording.now += gap
+    return recording.finish()
+
+
+def join_with_walks(trials, *, radius=15.0, walking=1.2, driving=0.25):
+    """The landmark drives on, while the trajector walks out, around, and in to its next start."""
+    recording = _Recording()
+    person, robot, course = np.array([radius, 0.0, 0.0]), np.zeros(3), 0.0
+    for trial in trials:
+        way = trial.landmark.positions[-1] - trial.landmark.positions[0]
+        angle = course - np.arctan2(way[1], way[0])
+        placed = mapped(trial, lambda positions, angle=angle: turned(positions, angle))
+        start = placed.trajector.positions[0] - placed.landmark.positions[0]
+        offsets = _walk(person - robot, start, radius, walking / RATE)
+        moments = np.arange(len(offsets)) / RATE
+        driven = robot + driving * moments[:, None] * [np.cos(course), np.sin(course), 0]
+        recording.add(moments, driven + offsets, driven)
+        shift = driven[-1] - placed.landmark.positions[0]
+        placed = mapped(placed, lambda positions, shift=shift: positions + shift)
+        recording.add_trial(placed)
+        person, robot = placed.trajector.positions[-1], placed.landmark.positions[-1]
+        course += 0.7
+    return recording.finish()
+
+
+def _walk(source, target, radius, stride):
+    first, last = (complex(*offset[:2]) for offset in (source, target))
+    around = np.angle(first) + np.linspace(0, np.angle(last / first), 50)
+    corners = np.array([first, *radius * np.exp(1j * around), last])
+    covered = np.append(0, np.abs(np.diff(corners)).cumsum())
+    path = np.interp(np.arange(0, covered[-1], stride), covered, corners)
+    return np.column_stack([path.real, path.imag, np.zeros(len(path))])
+
+
+def recognize(model, readings, inputs=None):
+    """The final events for a trial's fixes, or for any readings."""
+    readings = readings.fixes() if isinstance(readings, Trial) else readings
+    return list(final_events(Pipeline(model, inputs).run(readings)))
+
+
+def labels_of(events):
+    return [event.label for event in events]
