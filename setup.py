@@ -22,7 +22,7 @@ setup(
     install_requires=[
         "click>=8.0",
         "numpy>=1.26",
-        "rosbags>=0.11",
+        "rosbags>=0.11.9,<0.12",
         "scipy>=1.11",
         "torch>=2.3",
         "tqdm>=4.57",

@@ -1,16 +1,15 @@
 """What is wrong with a running input."""
 
-import logging
-
-logger = logging.getLogger(__name__)
+from collections.abc import Callable
 
 
 class Problems:
-    """Warns of each problem once, and remembers which of them still hold."""
+    """Remembers which problems have come up and which still hold. `warn` hears of each once."""
 
-    def __init__(self) -> None:
+    def __init__(self, warn: Callable[[str], object] | None = None) -> None:
         self.current: dict[str, str] = {}
-        self._logged: set[str] = set()
+        self.seen: dict[str, str] = {}
+        self._warn = warn
 
     def report(self, key: str, message: str) -> None:
         """An empty message says that the problem `key` is over."""
@@ -18,6 +17,10 @@ class Problems:
             self.current.pop(key, None)
             return
         self.current[key] = message
-        if key not in self._logged:
-            self._logged.add(key)
-            logger.warning("%s", message)
+        self.warn_once(key, message)
+
+    def warn_once(self, key: str, message: str) -> None:
+        if key not in self.seen:
+            self.seen[key] = message
+            if self._warn:
+                self._warn(message)

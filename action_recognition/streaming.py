@@ -7,10 +7,13 @@ from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
 from action_recognition.arbiter.stage import ArbiterStage
 from action_recognition.model.model import Model
 from action_recognition.model.shelf import Shelf
+from action_recognition.problems import Problems
+from action_recognition.progress import Progress, silent
 from action_recognition.qtc.stage import QtcStage
 from action_recognition.qtc.states import QtcState
 from action_recognition.recognizers.registry import RECOGNIZERS
 from action_recognition.recognizers.stage import Hypothesis, RecognizerStage
+from action_recognition.recordings.streams import Recording
 from action_recognition.scene.inputs import Inputs
 from action_recognition.tracking.readings import Reading
 
@@ -23,7 +26,7 @@ class Pipeline:
     def __init__(self, model: Model, inputs: Inputs | None = None) -> None:
         self._shelf = Shelf()
         self._shelf.keep(model)
-        self.qtc = QtcStage(inputs or Inputs(), model.manifest.encoding)
+        self.qtc = QtcStage(inputs or Inputs(), model.manifest.encoding, Problems())
         self._recognizers = [RecognizerStage(name, self._shelf.get) for name in RECOGNIZERS]
         self._arbiter = ArbiterStage(self._shelf.get)
 
@@ -55,6 +58,15 @@ class Pipeline:
                     outputs += self._arbiter.push_hypothesis(hypothesis)
             outputs += self._arbiter.push_state(state)
         return outputs
+
+
+def recognize_recording(
+    model: Model, recording: Recording, progress: Progress = silent
+) -> Iterator[Output]:
+    """Everything for a whole recording. Its problems are warned of, or refused, at its end."""
+    pipeline = Pipeline(model, recording.inputs)
+    yield from pipeline.run(progress(recording.readings, f"Reading {recording.path.name}"))
+    recording.conclude(pipeline.qtc.scene, pipeline.qtc.problems, pipeline.qtc.sampled_pairs)
 
 
 def final_events(outputs: Iterable[Output]) -> Iterator[ActionEvent]:

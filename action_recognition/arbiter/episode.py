@@ -43,7 +43,7 @@ class EpisodeArbiter:
         horizon = model.manifest.norms.horizon
         self._judge = Judge(model) if model.labels else None
         self._runs = Runs(self._judge.outline, horizon) if self._judge else None
-        self._spotter = Spotter[_Moment](horizon)
+        self._spotter = Spotter[_Moment](horizon, self._judge.motion_credit if self._judge else 0)
         self._moment = _Moment(first, {})
         self._next_index = self._lost_steps = self._finals = 0
         # Where the motion began that no final event has accounted for; None if one has.

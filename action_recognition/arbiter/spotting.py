@@ -1,20 +1,22 @@
 """Decides where, within an episode, actions begin and end.
 
-A stretch of motion is worth its duration times the margin by which it fits a class. The best
+A stretch of motion is worth more the longer it is and the better it fits a class. The best
 series of stretches is kept up to date step by step (semi-Markov Viterbi decoding), and its
 first one is settled once no run that is still under way could replace it. So a long action wins
 over the shorter one that it starts like.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from action_recognition.qtc.states import QtcState
 
-# A stretch fits if its misfit is below the product of its two ends' credit. A rest is a sure
-# boundary. Among all the steps of unbroken motion, some would fit loosely by chance.
+# A stretch fits if its misfit is below the product of its two ends' credit.
 _REST_CREDIT = 1.0
-_MOTION_CREDIT = 0.8
+_LENGTH_POWER = 1.5  # above 1, so that one action beats two halves that fit as well
+_MARGIN_POWER = 0.25  # small: that it fits at all counts for more than how well
+_RARE_PAUSE = 4.0  # seconds; an action that spans such a pause keeps 1/e of its worth
 _SURE_PAUSE = 1.5  # seconds; a shorter pause gets part of a rest's credit
 _SETTLE_TIME = 0.5  # seconds in which a better end may still come
 _RIVAL_SHARE = 0.5  # of a stretch's worth, that a run needs to hold it back
@@ -38,12 +40,14 @@ class _Run(Generic[Moment]):
     credit: float
     before: tuple[tuple[Stretch, Moment], ...]  # the best series that ended ahead of its start
     worth_before: float
+    wholeness: float = 1.0  # falls with each pause that it spans
 
 
 class Spotter(Generic[Moment]):
     """A `Moment` is whatever the caller needs to name a stretch that ends at that step."""
 
-    def __init__(self, horizon: int) -> None:
+    def __init__(self, horizon: int, motion_credit: float) -> None:
+        self._motion_credit = motion_credit
         self.leader: int | None = None  # the start of the likeliest action under way
         self._max_age = 2 * horizon
         self._runs: dict[int, _Run[Moment]] = {}
@@ -73,19 +77,21 @@ class Spotter(Generic[Moment]):
         """Returns the stretches now settled. `misfits` maps starts to [unfinished, finished]."""
         index, stamp = state.step.index, state.step.stamp
         if state.pause and not self._pause:
-            self._offer(_credit(state.pause))
+            self._offer(self._credit(state.pause))
+            for run in self._runs.values():
+                run.wholeness *= math.exp(-((state.pause / _RARE_PAUSE) ** 2))
         self._runs = {start: run for start, run in self._runs.items() if start in misfits}
         if index in misfits:
-            credit = _credit(self._pause) if index else _REST_CREDIT
+            credit = self._credit(self._pause) if index else _REST_CREDIT
             self._runs[index] = _Run(stamp, self._motion, credit, self._series, self._worth)
         self._pause = state.pause
         self._latest = None
         if not state.pause:
             self._motion += state.measures.elapsed
             self._latest = state, {start: both[1] for start, both in misfits.items()}, moment
-            self._offer(_MOTION_CREDIT)
+            self._offer(self._motion_credit)
         prospects = {
-            start: (self._motion - run.motion_before) * (run.credit - misfits[start][0])
+            start: self._worth_of(run, run.credit - misfits[start][0])
             for start, run in self._runs.items()
             if misfits[start][0] < run.credit and index - start <= self._max_age
         }
@@ -115,11 +121,19 @@ class Spotter(Generic[Moment]):
             return
         state, misfits, moment = self._latest
         for start, run in self._runs.items():
-            worth = (self._motion - run.motion_before) * (run.credit * end_credit - misfits[start])
+            worth = self._worth_of(run, run.credit * end_credit - misfits[start])
             if worth > 0 and run.worth_before + worth > self._worth:
                 stretch = Stretch(start, state.step.index, run.stamp, state.step.stamp, worth)
                 self._series = (*run.before, (stretch, moment))
                 self._worth = run.worth_before + worth
+
+    def _worth_of(self, run: _Run[Moment], margin: float) -> float:
+        length = math.pow(self._motion - run.motion_before, _LENGTH_POWER)
+        return run.wholeness * length * math.pow(max(0, margin), _MARGIN_POWER)
+
+    def _credit(self, pause: float) -> float:
+        sureness = min(1, pause / _SURE_PAUSE)
+        return self._motion_credit + sureness * (_REST_CREDIT - self._motion_credit)
 
     def _is_settled(self, stretch: Stretch, now: int, prospects: dict[int, float]) -> bool:
         if now - stretch.end_stamp < _SETTLE_TIME * 1e9:
@@ -140,10 +154,6 @@ class Spotter(Generic[Moment]):
             run.before = tuple(each for each in run.before if each[0].start >= free)
             run.worth_before = sum(stretch.worth for stretch, _ in run.before)
         return first
-
-
-def _credit(pause: float) -> float:
-    return _MOTION_CREDIT + (_REST_CREDIT - _MOTION_CREDIT) * min(1, pause / _SURE_PAUSE)
 
 
 def _first_free_step(stretch: Stretch) -> float:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from action_recognition.arbiter.fusion import fuse, scores, spread_over
+from action_recognition.arbiter.rejection import motion_credit, radius
 from action_recognition.arrays import Floats
 from action_recognition.labels import UNKNOWN
 from action_recognition.model.model import Model
@@ -54,6 +55,9 @@ class Judge:
         assert isinstance(outline, OutlineRecognizer), "an empty model has nothing to judge by"
         self.outline = outline
         self.labels = model.labels
+        subjects = [len(model.manifest.classes[label].subjects) for label in self.labels]
+        self.radii = np.array(list(map(radius, outline.spacings, subjects)))
+        self.motion_credit = motion_credit(self.radii)
         weights = model.manifest.fusion_weights
         self._weights = {
             phase: {name: both[phase] for name, both in weights.items()}
@@ -62,7 +66,7 @@ class Judge:
 
     def misfit(self, outline_evidence: Floats) -> Floats:
         """(..., labels) to (...): the least distance to a class, in units of its radius."""
-        return np.asarray((outline_evidence / -self.outline.radii).min(-1))
+        return np.asarray((outline_evidence / -self.radii).min(-1))
 
     def verdict(self, votes: Mapping[str, Vote], steps: int, phase: int) -> Verdict:
         scaled = {

@@ -64,7 +64,7 @@ def _tracking(roughs: Sequence[_Rough], preset: str) -> TrackingSettings:
     speeds = defaultdict(list)
     for rough in roughs:
         speeds[rough.label].append(rough.speed)
-    gap = 1.3 * np.quantile([rough.longest_gap for rough in roughs], 0.9)
+    gap = 1.3 * np.quantile([rough.longest_gap for rough in roughs], 0.97)
     return TrackingSettings(
         rate=float(np.clip(round(samples / np.median([r.duration for r in roughs])), least, most)),
         min_speed=min(

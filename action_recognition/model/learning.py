@@ -38,7 +38,9 @@ def with_examples(model: Model, examples: Sequence[Example], progress: Progress 
         rows = np.vstack([*known.get(_NORMS, {}).values(), [example.norms for example in own]])
         learned[_NORMS] = {"rows": rows}
         digests = {name: _put(added, arrays) for name, arrays in learned.items()}
-        classes[label] = ClassEntry(len(rows), Norms.of_class(rows), digests)
+        subjects = {example.subject for example in own}
+        subjects.update(classes[label].subjects if label in classes else ())
+        classes[label] = ClassEntry(len(rows), sorted(subjects), Norms.of_class(rows), digests)
     return Model(replace(model.manifest, classes=classes), ChainMap(added, model.parts))  # type: ignore[arg-type]
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -23,6 +23,7 @@ def digest_of(content: bytes) -> str:
 
 class ClassEntry(NamedTuple):
     demonstrations: int
+    subjects: Sequence[str]  # "" stands for all demonstrations that name none
     norms: Norms
     parts: Mapping[str, str]  # recognizer → digest
 
@@ -51,6 +52,11 @@ class Manifest:
     @property
     def counts(self) -> dict[str, int]:
         return {label: self.classes[label].demonstrations for label in self.labels}
+
+    @property
+    def consolidated_labels(self) -> list[str]:
+        """Those that a long-term memory knows."""
+        return sorted({x for entry in self.long_term.values() for x in entry.labels if x})
 
     @cached_property
     def norms(self) -> Norms:
@@ -103,7 +109,7 @@ class Manifest:
                 choices=Choices(**data["choices"]),
                 settings=EncoderSettings.from_json(data["settings"]),
                 classes={
-                    label: ClassEntry(each["demonstrations"], Norms(**each["norms"]), each["parts"])
+                    label: ClassEntry(**each | {"norms": Norms(**each["norms"])})
                     for label, each in data["classes"].items()
                 },
                 long_term={

@@ -193,9 +193,19 @@ class ModelExistsError(InputError):
         )
 
 
-def _publish(partial: Path, path: Path, *, replace: bool) -> None:
+def check_destination(path: Path, *, replace: bool) -> None:
+    """Refuse before the training what `create_model` would refuse after it."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, and a model is a file. Name one in it.")
     if path.exists() and not replace:
         raise ModelExistsError(path)
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise _unwritable(path, f"{folder} is no writable folder")
+
+
+def _publish(partial: Path, path: Path, *, replace: bool) -> None:
+    check_destination(path, replace=replace)
     # SQLite would apply a journal that a crashed writer of an earlier file left behind.
     Path(f"{path}-journal").unlink(missing_ok=True)
     if replace:

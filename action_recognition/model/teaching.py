@@ -22,16 +22,16 @@ from action_recognition.qtc.settings import EncoderSettings
 from action_recognition.tracking.trials import Trial
 
 
-def teach(path: Path, trials: Sequence[Trial], blank: Manifest) -> None:
-    """Returns once the labelled trials are on disk. A new model starts from `blank`."""
+def teach(path: Path, trials: Sequence[Trial], blank: Manifest) -> list[int]:
+    """Returns the trials' numbers, once they are on disk. A new model starts from `blank`."""
     if not path.exists():
         demonstrations = dict(enumerate(trials, start=1))
         model = with_examples(Model(blank), _moving_examples(demonstrations, blank.settings))
         with suppress(ModelExistsError):  # another writer was first, so add to its model
             create_model(path, Stored(_counted(model, len(trials)), demonstrations))
-            return
+            return list(demonstrations)
     with open_store(path, write=True) as store:
-        _add(store, trials)
+        return _add(store, trials)
 
 
 def forget_label(path: Path, label: str) -> int:
@@ -72,10 +72,12 @@ def _existing(store: Store, path: Path, number: int | None) -> int:
     return number
 
 
-def _add(store: Store, trials: Sequence[Trial]) -> None:
+def _add(store: Store, trials: Sequence[Trial]) -> list[int]:
     manifest = store.manifest()
-    examples = _moving_examples({store.add(trial): trial for trial in trials}, manifest.settings)
+    added = {store.add(trial): trial for trial in trials}
+    examples = _moving_examples(added, manifest.settings)
     store.write(_counted(with_examples(Model(manifest, store), examples), len(trials)))
+    return list(added)
 
 
 def _remove(store: Store, numbers: set[int]) -> None:

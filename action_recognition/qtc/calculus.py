@@ -95,8 +95,14 @@ class Calculus(NamedTuple):
         return np.asarray(distances + (lengths[:, None] != lengths), dtype=float)
 
 
+@cache
 def spell(symbols: Symbols) -> str:
     return ",".join("-0+"[symbol + 1] for symbol in symbols)
+
+
+@cache
+def parse(state: str) -> Symbols:
+    return tuple("-0+".index(sign) - 1 for sign in state.split(","))
 
 
 def _sign(speed: float, dead_band: float) -> int:

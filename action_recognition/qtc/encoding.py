@@ -1,8 +1,6 @@
 """Turns the samples of one episode, or of one trial, into QTC states."""
 
 import dataclasses
-from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 from action_recognition.qtc.calculus import Symbols, measure
@@ -12,7 +10,6 @@ from action_recognition.qtc.settings import EncoderSettings
 from action_recognition.qtc.states import QtcState, Step
 from action_recognition.tracking.pairing import PairSample, sample_trial
 from action_recognition.tracking.readings import SECOND, Vector
-from action_recognition.tracking.tracker import is_valid
 from action_recognition.tracking.trials import Trial
 from action_recognition.tracking.vectors import add, difference
 
@@ -86,24 +83,20 @@ def encode_trial(trial: Trial, settings: EncoderSettings) -> EncodedTrial:
     moving = trim_rest(samples, settings.tracking.rate)
     encoder = EpisodeEncoder(settings, Step())
     states = [state for sample in moving or samples for state in encoder.push(sample)]
-    return EncodedTrial(states, moving or samples, bool(moving))
+    return EncodedTrial(states, moving or samples, any(each.surely_moving for each in samples))
 
 
-def raw_states(
-    rows: Iterator[tuple[int, Vector, Vector]], settings: EncoderSettings
-) -> Iterator[tuple[int, Symbols]]:
-    """One state for each two consecutive (stamp, trajector, landmark) rows, as QSRlib gives.
-
-    Rows in which an object was not seen are passed over.
-    """
-    seen = (row for row in rows if is_valid(row[1]) and is_valid(row[2]))
-    for (before, trajector, landmark), (stamp, new_trajector, new_landmark) in pairwise(seen):
-        # Comparing displacements spares a division, which a repeated stamp would break.
-        dead_band = settings.tracking.min_speed * abs(stamp - before) / SECOND
-        measures = measure(
-            settings.plane,
-            difference(landmark, trajector),
-            difference(new_trajector, trajector),
-            difference(new_landmark, landmark),
-        )
-        yield stamp, settings.calculus.symbols(measures, dead_band, dead_band)
+def raw_state(
+    before: tuple[int, Vector, Vector], after: tuple[int, Vector, Vector], settings: EncoderSettings
+) -> Symbols:
+    """The state between two (stamp, trajector, landmark) rows, as QSRlib gives it."""
+    (start, trajector, landmark), (end, new_trajector, new_landmark) = before, after
+    # Comparing displacements spares a division, which a repeated stamp would break.
+    dead_band = settings.tracking.min_speed * abs(end - start) / SECOND
+    measures = measure(
+        settings.plane,
+        difference(landmark, trajector),
+        difference(new_trajector, trajector),
+        difference(new_landmark, landmark),
+    )
+    return settings.calculus.symbols(measures, dead_band, dead_band)

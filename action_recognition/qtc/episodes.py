@@ -4,7 +4,10 @@ import enum
 
 from action_recognition.tracking.pairing import PairSample
 
-_ONSET = 0.25  # seconds of motion that open an episode; anything shorter is a twitch
+# The seconds, and the least samples, of motion that end a rest. Anything shorter is a
+# twitch: one step of the tracker shows in four samples.
+_ONSET, _ONSET_SAMPLES = 0.25, 5
+_MAX_CREEP = 2.0  # seconds of barely visible motion that are kept ahead of an episode
 _MIN_PAUSE = 0.3  # a shorter rest is a turn or a hesitation
 
 
@@ -26,36 +29,39 @@ class EpisodeCutter:
         self.is_open = False
         self.max_pause = max_pause
         self._rate = rate
-        self._onset = max(2, round(_ONSET * rate))
-        self._held: list[PairSample] = []
+        self._onset = max(_ONSET_SAMPLES, round(_ONSET * rate))
+        self._resting: list[PairSample] = []
+        self._stirring: list[PairSample] = []  # in motion that may yet be a twitch
         self._tick: int | None = None
 
     def push(self, sample: PairSample) -> list[PairSample | Ending]:
         output = self.close() if self._tick != sample.tick - 1 else []
         self._tick = sample.tick
-        self._held.append(sample)
         if not sample.moving:
-            if not self.is_open or len(self._held) > self.max_pause * self._rate:
+            self._resting += [*self._stirring, sample]
+            self._stirring = []
+            if not self.is_open or len(self._resting) > self.max_pause * self._rate:
                 output += self.close()
-        elif self.is_open:
-            pause = (len(self._held) - 1) / self._rate
-            if pause >= _MIN_PAUSE:
-                self._held[:-1] = [held._replace(pause=pause) for held in self._held[:-1]]
-            output += self._release()
-        elif len(self._held) >= self._onset and sample.surely_moving:
+            return output
+        self._stirring.append(sample)
+        pause = len(self._resting) / self._rate
+        if self.is_open and pause < _MIN_PAUSE:
+            output += self._resting + self._stirring
+        elif sample.surely_moving and sum(x.has_speed for x in self._stirring) >= self._onset:
             self.is_open = True
-            output += self._release()
+            output += [held._replace(pause=pause) for held in self._resting] + self._stirring
+        else:
+            del self._stirring[: -round(_MAX_CREEP * self._rate) - _ONSET_SAMPLES]
+            return output
+        self._resting, self._stirring = [], []
         return output
 
     def close(self) -> list[PairSample | Ending]:
         """End the open episode, if there is one."""
-        ending = Ending.REST if self._release() else Ending.INTERRUPTED
+        ending = Ending.REST if self._resting else Ending.INTERRUPTED
         was_open, self.is_open = self.is_open, False
+        self._resting, self._stirring = [], []
         return [ending] if was_open else []
-
-    def _release(self) -> list[PairSample]:
-        held, self._held = self._held, []
-        return held
 
 
 def trim_rest(samples: list[PairSample], rate: float) -> list[PairSample]:

@@ -42,7 +42,7 @@ class Norms(NamedTuple):
     @classmethod
     def of_class(cls, rows: Floats) -> "Norms":
         """`rows` has one `Norms` for each demonstration. A rare long pause is left out."""
-        pause = np.quantile(rows[:, cls._fields.index("pause")], 0.8, method="higher")
+        pause = np.quantile(rows[:, cls._fields.index("pause")], 0.9, method="higher")
         return cls(*rows.max(0).tolist())._replace(pause=float(pause))
 
     @classmethod

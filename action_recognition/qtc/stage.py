@@ -14,8 +14,10 @@ from action_recognition.tracking.tracker import RARE_PERIOD
 
 
 class QtcStage:
-    def __init__(self, inputs: Inputs, encoding: Encoding, first_episode: int = 1) -> None:
-        self.problems = Problems()
+    def __init__(
+        self, inputs: Inputs, encoding: Encoding, problems: Problems, first_episode: int = 1
+    ) -> None:
+        self.problems = problems
         self.scene = Scene(inputs, encoding.settings.tracking, self.problems)
         self.sampled_pairs: set[str] = set()  # those whose objects were ever seen together
         self._pairs = {pair.name: pair for pair in inputs.pairs}

@@ -24,7 +24,7 @@ class Hypothesis(NamedTuple):
     evidence: Floats = np.empty((0, 2, 0))  # (starts, 2, labels)
 
     def belief(self, horizon: int) -> tuple[int, Floats]:
-        """The start that the recognizer would name on its own, and each label's probability.
+        """The row of the start that the recognizer itself names, and each label's probability.
 
         That is the oldest start that can still belong to one action. For a recognizer that
         weighs evidence against the background, it is the best supported of those.
@@ -37,7 +37,7 @@ class Hypothesis(NamedTuple):
             row = rows[int(ongoing[rows].max(1).argmax())]
         start = self.starts[row]
         weights = np.exp(scores(self.recognizer, ongoing[row], self.step.index - start + 1))
-        return start, weights / weights.sum()
+        return row, weights / weights.sum()
 
 
 class RecognizerStage:

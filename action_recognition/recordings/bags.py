@@ -1,6 +1,5 @@
 """Reads ROS 2 and ROS 1 bags, whole or as a crash left them. A bag is never changed."""
 
-import difflib
 import logging
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from action_recognition.errors import InputError, MissingLibraryError
+from action_recognition.likeness import likeliest
 from action_recognition.recordings.storage.folders import METADATA, is_storage_name, list_files
 from action_recognition.recordings.storage.parts import (
     Channel,
@@ -65,8 +65,7 @@ class Bag:
         if name in filled:
             return name
         cause = "has no messages on" if name in self.topics else "has no topic"
-        filled.sort(key=lambda other: _likeness(name, other), reverse=True)
-        remedy = f"The likeliest topics are {', '.join(filled[:5])}" if filled else "It is empty"
+        remedy = f"The likeliest topics are {likeliest(name, filled)}" if filled else "It is empty"
         raise InputError(f"{self.path} {cause} {topic}. {remedy}.")
 
     def messages(self, topics: Collection[str]) -> Iterator[BagMessage]:
@@ -165,9 +164,3 @@ def _absolute(topic: str) -> str:
 
 def _type_of(channel: Channel) -> str:
     return _RENAMED_TYPES.get(channel.type, channel.type)
-
-
-def _likeness(wanted: str, topic: str) -> float:
-    """A topic that contains the wanted name comes first: its namespace was left out."""
-    wanted, topic = wanted.casefold(), topic.casefold()
-    return (wanted[1:] in topic) + difflib.SequenceMatcher(None, wanted, topic).ratio()

@@ -1,15 +1,17 @@
 """Labelled stretches of a recording."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from action_recognition.errors import InputError
 from action_recognition.recordings.bags import Bag
-from action_recognition.recordings.cells import read_text
+from action_recognition.recordings.cells import read_text, seconds_cell, text_cell
 from action_recognition.recordings.sheets import open_sheet
+from action_recognition.recordings.tables import write_table
 
 _REQUIRED = ("start", "end", "label")
-_STRING = "std_msgs/msg/String"
+LABEL_TYPE = "std_msgs/msg/String"
 
 
 class Span(NamedTuple):
@@ -45,11 +47,19 @@ def read_spans(path: Path, *, origin: int = 0) -> list[Span]:
     return spans
 
 
+def write_spans(path: Path, spans: Iterable[Span]) -> None:
+    rows = [
+        [seconds_cell(start), seconds_cell(end), text_cell(label), text_cell(subject)]
+        for start, end, label, subject in spans
+    ]
+    write_table(path, [Span._fields, *rows])
+
+
 def spans_from_topic(bag: Bag, topic: str) -> list[Span]:
     """Spans in receive time: a string starts one, and the next other string or "" ends it."""
     found = bag.topics[bag.find(topic)].type
-    if found != _STRING:
-        raise InputError(f"{bag.path}: {topic} is {found}. Name a {_STRING} topic for labels.")
+    if found != LABEL_TYPE:
+        raise InputError(f"{bag.path}: {topic} is {found}. Name a {LABEL_TYPE} topic for labels.")
     spans = []
     start, label = bag.start, ""
     for _, _, received, message in bag.messages([topic]):

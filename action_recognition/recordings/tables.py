@@ -79,13 +79,17 @@ def _read_groups(sheet: Sheet) -> list[Group]:
 
 
 def write_trials(path: Path, trials: Iterable[Trial]) -> None:
-    """Write a table, gzipped if `path` ends in .gz. The file appears whole or not at all."""
+    write_table(path, _table(list(trials)))
+
+
+def write_table(path: Path, rows: Iterable[Sequence[str]]) -> None:
+    """Write cells, gzipped if `path` ends in .gz. The file appears whole or not at all."""
     partial = path.parent / f".{path.name}.{os.getpid()}.partial"
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         try:
             with opener(partial, "wt", encoding="utf-8", newline="") as file:
-                file.writelines(",".join(cells) + "\n" for cells in _table(list(trials)))
+                file.writelines(",".join(cells) + "\n" for cells in rows)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

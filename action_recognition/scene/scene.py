@@ -2,12 +2,13 @@
 
 from typing import NamedTuple, TypeAlias
 
+from action_recognition.likeness import likeliest
 from action_recognition.problems import Problems
 from action_recognition.qtc.states import MAX_STREAMS
 from action_recognition.scene.clocks import ClockCheck
 from action_recognition.scene.frame_sources import FrameSources
 from action_recognition.scene.framing import ANY_FRAME, Framed, PairFraming, Stream
-from action_recognition.scene.inputs import Inputs, Pair
+from action_recognition.scene.inputs import Inputs, Pair, Source
 from action_recognition.scene.tracks import MAX_TRACKS, Tracks
 from action_recognition.scene.transforms import FrameTree, is_world_frame
 from action_recognition.tracking.readings import SECOND, Crowd, Fix, Reading, Transform
@@ -34,6 +35,7 @@ class Scene:
         self._framings: dict[Stream, PairFraming] = {}
         self._dropped = 0
         self._swept_at = 0
+        self._ever_seen = {source.name for source in inputs.sources if source.point}
         # The latest fix of each object, by source and track: a new pair starts from these.
         self._latest: dict[str, dict[str, Fix]] = {source.name: {} for source in inputs.sources}
         self._roles: dict[str, list[tuple[Pair, str]]] = {name: [] for name in self._latest}
@@ -64,7 +66,37 @@ class Scene:
         return False
 
     def has_seen(self, source: str) -> bool:
-        return bool(self._latest[source])
+        return source in self._ever_seen
+
+    @property
+    def skewed_pairs(self) -> set[str]:
+        return {name for name, clock in self._clocks.items() if clock.is_skewed}
+
+    def why_unpaired(self, pair: Pair) -> str:
+        """The likeliest reason why the two objects have not been seen together."""
+        for key in (
+            "clocks {}",
+            "same {}",
+            "frames {} trajector",
+            "frames {} landmark",
+            "mismatch {}",
+        ):
+            if message := self._problems.seen.get(key.format(pair.name)):
+                return message
+        if message := self.missing_frame(pair.trajector) or self.missing_frame(pair.landmark):
+            return message
+        return (
+            f"{pair.trajector.name} and {pair.landmark.name} never have valid positions at the "
+            "same time. Check that both are tracked, and stamped by one clock."
+        )
+
+    def missing_frame(self, source: Source) -> str:
+        """A message if the source names a frame that TF has never had."""
+        if not source.frame or source.name in self._ever_seen:
+            return ""
+        frames = likeliest(source.frame, self.tree.frames)
+        found = f"The likeliest frames are {frames}" if frames else "There are no transforms"
+        return f"TF has no frame {source.frame}. {found}."
 
     def use(self, settings: TrackingSettings) -> None:
         for tracks in self._tracks.values():
@@ -112,6 +144,7 @@ class Scene:
     def _route(self, fix: Fix) -> list[Sighting]:
         sightings: list[Sighting] = []
         self._latest[fix.source][fix.track] = fix
+        self._ever_seen.add(fix.source)
         for pair, role in self._roles[fix.source]:
             clock = self._clocks[pair.name]
             clock.push(role, fix.stamp)

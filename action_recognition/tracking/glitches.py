@@ -62,6 +62,13 @@ class GlitchFilter:
             points += self._settle(self._last)
         return points
 
+    def is_within_reach(self, point: Point) -> bool:
+        """Whether the object could have got there at about its recent speed."""
+        if self._last is None:
+            return True
+        reach = 2 * self._expected(self._last, point) + self._min_jump / 4
+        return math.dist(self._last.position, point.position) <= reach
+
     def _expected(self, last: Point, point: Point) -> float:
         if not self._lengths:
             return 0.0

@@ -1,5 +1,6 @@
 """Joins two objects' motion by stamp, whatever order their fixes arrive in."""
 
+import math
 from collections import deque
 from typing import NamedTuple
 
@@ -26,6 +27,11 @@ class PairSample(NamedTuple):
     @property
     def moving(self) -> bool:
         return self.trajector.moving or self.landmark.moving
+
+    @property
+    def has_speed(self) -> bool:
+        """Unlike `moving`, this does not outlast the motion."""
+        return any(math.hypot(*motion.velocity) > motion.dead_band for motion in self[:2])
 
     @property
     def surely_moving(self) -> bool:

@@ -1,5 +1,6 @@
 """The plane in which QTC reads left and right."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,6 +45,13 @@ class Plane:
 
     def height(self, vector: Vector) -> float:
         return dot(vector, self.normal)
+
+    def project(self, vector: Vector) -> tuple[float, float]:
+        """Coordinates within the plane, as seen from above it."""
+        axis = min(_AXES.values(), key=lambda each: abs(self.height(each)) > 0.6)
+        up = cross(self.normal, axis)
+        length = math.hypot(*up)
+        return dot(vector, cross(up, self.normal)) / length, dot(vector, up) / length
 
     def __str__(self) -> str:
         for name in PLANE_NAMES:

@@ -65,7 +65,7 @@ class ObjectTracker:
             interval = (stamp - previous) / SECOND
             self._intervals.append(interval)
             self.period = sorted(self._intervals)[(len(self._intervals) - 1) // 2]
-            if interval > self.max_gap:
+            if interval > self.max_gap or self._has_reappeared_elsewhere(stamp, position, interval):
                 motions = self.flush()
         return motions + self._follow(self._filter.push(Point(stamp, position)))
 
@@ -77,6 +77,11 @@ class ObjectTracker:
         self._resampler = None
         self._estimator.restart()
         return motions
+
+    def _has_reappeared_elsewhere(self, stamp: int, position: Vector, interval: float) -> bool:
+        """A long gap is bridged only if the object may have paused, or kept its pace."""
+        is_long = interval > max(TrackingSettings.max_gap, _BRIDGED_PERIODS * self.period)
+        return is_long and not self._filter.is_within_reach(Point(stamp, position))
 
     def _follow(self, points: list[Point]) -> list[Motion]:
         motions = []

@@ -18,6 +18,7 @@ CELLS = 32
 EPOCHS = 80
 _UPDATES = (60, 900)  # the least and the most for each network, whatever the epochs come to
 _BATCH = 32
+_SORTED = 2
 _LEARNING_RATE = 0.018
 _PACE_SPREAD = 0.15  # standard deviations of the logs of the random distortions
 _SIZE_SPREAD = 0.1
@@ -84,7 +85,10 @@ def _fit(
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimizer, _LEARNING_RATE, updates, pct_start=0.15
     )
-    for batch in random.choice(len(targets), (updates, _BATCH), p=chances):
+    # Batches of like length waste less on padding. Sorting only a few at a time keeps them mixed.
+    draws = random.choice(len(targets), (updates // _SORTED, _SORTED * _BATCH), p=chances)
+    draws = np.take_along_axis(draws, examples.lengths[draws].argsort(1, kind="stable"), 1)
+    for batch in random.permutation(draws.reshape(-1, _BATCH)):
         inputs, counts = examples.draw(batch, random)
         # Each is judged as unfinished at a random moment, and as finished at its end.
         moments = np.stack([random.uniform(0.05, 1, _BATCH) * counts, counts - 1], axis=1)

@@ -12,14 +12,6 @@ from action_recognition.recognizers.outline import summaries
 MAX_KEPT = 64  # demonstrations a class; bounds the cost of a step
 _SHARES = np.array([0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0])  # of each, for unfinished actions
 
-# A class accepts outlines within a radius. It is wide for few demonstrations, which cannot show
-# how performances vary, and for many that do vary.
-_MIN_RADIUS = 0.95
-_DOUBT = 0.6
-_SPREAD_TO_RADIUS = 2.3
-_MAX_RADIUS = 2.5
-_ENOUGH_FOR_SPREAD = 4
-
 
 class OutlineRecognizer:
     """Evidence is minus the distance to the class's nearest demonstration."""
@@ -36,7 +28,8 @@ class OutlineRecognizer:
         # |x - p|² - |x|² for all points p is one product with (x, 1).
         flat = points.swapaxes(0, 1).reshape(-1, points.shape[-1])
         self._points = np.vstack([-2 * flat.T, (flat**2).sum(1)])
-        self.radii = np.array([_radius(kept[:, -1]) for kept in classes.values()])
+        # For each class, each demonstration's distance to the nearest other one.
+        self.spacings = [_to_nearest_other(kept[:, -1]) for kept in classes.values()]
 
     def blank_memory(self) -> Floats:
         return summaries.blank_summary()
@@ -68,13 +61,6 @@ def learn(
 
 def load(classes: Mapping[str, NamedArrays], options: LearningOptions) -> OutlineRecognizer:
     return OutlineRecognizer({label: kept["outlines"] for label, kept in classes.items()})
-
-
-def _radius(points: Floats) -> float:
-    radius = _MIN_RADIUS + _DOUBT / len(points) ** 0.5
-    if len(points) >= _ENOUGH_FOR_SPREAD:
-        radius = max(radius, _SPREAD_TO_RADIUS * float(np.median(_to_nearest_other(points))))
-    return float(min(radius, _MAX_RADIUS))
 
 
 def _to_nearest_other(points: Floats) -> Floats:

@@ -1,0 +1,192 @@
+"""The commands that make and change a model."""
+
+from collections.abc import Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from action_recognition.cli import options
+from action_recognition.cli.output import note, progress, result
+from action_recognition.errors import InputError
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from action_recognition.recordings.selection import Selection
+
+_MAX_TO_DERIVE_AGAIN = 100  # demonstrations; deriving anew from more would not be "at once"
+
+_optional_model = click.option("--model", type=options.PATH, help="The model file.")
+_live = click.option("--live", is_flag=True, help="Call the running nodes, in place of --model.")
+
+
+@click.command()
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=options.PATH)
+@options.model
+@click.option("--force", is_flag=True, help="Replace the model if it exists.")
+@options.choices
+@options.labels
+@options.selection
+@options.as_json
+def train(
+    inputs: Sequence[Path],
+    model: Path,
+    force: bool,
+    chosen: dict[str, Any],
+    labels: Sequence[str],
+    label_clock: str,
+    selection: "Selection",
+    as_json: bool,
+) -> None:
+    """Make a model from labelled trials.
+
+    An INPUT may also be a model, whose demonstrations are then used. The rate, minimum speed and
+    gap are derived from the trials unless they are given.
+    """
+    from action_recognition.model.choices import Choices
+    from action_recognition.model.store import Stored, check_destination, create_model
+    from action_recognition.model.training import as_demonstrations, train_model
+
+    choices = Choices(**chosen)
+    check_destination(model, replace=force)
+    trials = options.read_inputs(inputs, selection, labels, label_clock)
+    with _naming(inputs):
+        demonstrations = dict(enumerate(as_demonstrations(trials), start=1))
+        trained, accuracy = train_model(demonstrations, choices, progress=progress)
+    create_model(model, Stored(trained, demonstrations), replace=force)
+    text = f"Wrote {model}: {len(trained.labels)} actions from {len(demonstrations)} demonstrations"
+    text += f", {accuracy:.0%} right on those held back." if accuracy else "."
+    result({"model": str(model), "labels": trained.manifest.counts}, text, as_json=as_json)
+
+
+@click.command()
+@click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=options.PATH)
+@_optional_model
+@click.option("--label", help="The action. It overrides the input's own labels.")
+@click.option("--subject", default="", help="Who performed it.")
+@click.option("--no-consolidate", is_flag=True, help="Leave retraining the LSTM for a later time.")
+@_live
+@click.option("--next", "mode", flag_value="next", help="Live: the next episode, not the last.")
+@click.option("--start", "mode", flag_value="start", help="Live: from now, until --stop.")
+@click.option("--stop", "mode", flag_value="stop", help="Live: all since --start.")
+@click.option("--range", "span", nargs=2, type=float, help="Live: between two stamps, in seconds.")
+@click.option("--of-pair", default="", metavar="NAME", help="Live: the pair to learn from.")
+@click.option("--of-track", default="", metavar="ID", help="Live: the track to learn from.")
+@options.namespace
+@options.choices
+@options.labels
+@options.selection
+@options.as_json
+def teach(
+    inputs: Sequence[Path],
+    model: Path | None,
+    label: str | None,
+    subject: str,
+    no_consolidate: bool,
+    live: bool,
+    mode: str | None,
+    span: tuple[float, float] | None,
+    of_pair: str,
+    of_track: str,
+    namespace: str,
+    chosen: dict[str, Any],
+    labels: Sequence[str],
+    label_clock: str,
+    selection: "Selection",
+    as_json: bool,
+) -> None:
+    """Add demonstrations to a model, making it if needed.
+
+    With --live, the running nodes learn the episode that has just ended.
+    """
+    if live and not (inputs or model or chosen):
+        options.require_ros("--live")
+        from action_recognition.nodes.calling import call_teach
+
+        mode = "range" if span else mode or "last"
+        answer = call_teach(namespace, mode, label or "", subject, of_pair, of_track, span)
+        result(answer, answer["message"], as_json=as_json)
+        return
+    if live or mode or span or not (inputs and model):
+        raise click.UsageError("Give INPUT and --model, or else --live with its own options.")
+    from action_recognition.labels import clean_label
+    from action_recognition.model import teaching
+    from action_recognition.model.choices import Choices
+    from action_recognition.model.deriving import derive_settings
+    from action_recognition.model.manifest import Manifest
+    from action_recognition.model.store import load_model
+    from action_recognition.model.training import as_demonstrations
+
+    choices = Choices(**chosen)
+    if model.exists():
+        stored = load_model(model).manifest.choices
+        if replace(stored, **chosen) != stored:
+            raise InputError(
+                f"{model} was made with other options. Retrain it with `train`, or drop them."
+            )
+    trials = options.read_inputs(inputs, selection, labels, label_clock)
+    if label is not None:
+        trials = [replace(trial, label=clean_label(label)) for trial in trials]
+    with _naming(inputs):
+        trials = as_demonstrations(replace(x, subject=subject or x.subject) for x in trials)
+    blank = Manifest(choices=choices, settings=derive_settings(trials, choices))
+    numbers = teaching.teach(model, trials, blank)
+    names = ", ".join(sorted({trial.label for trial in trials}))
+    text = f"Stored {len(numbers)} demonstration{'s' * (len(numbers) > 1)} of {names} in {model}."
+    result({"model": str(model), "demonstrations": numbers}, text, as_json=as_json)
+    _keep_up(model, may_consolidate=not no_consolidate)
+
+
+@click.command()
+@click.argument("label", required=False)
+@click.option("--last", is_flag=True, help="Only the demonstration that was taught last.")
+@_optional_model
+@_live
+@options.namespace
+def forget(label: str | None, last: bool, model: Path | None, live: bool, namespace: str) -> None:
+    """Remove an action and its demonstrations from a model."""
+    if bool(label) == last or bool(model) == live:
+        raise click.UsageError("Give LABEL or --last, and --model or --live.")
+    if model is None:
+        options.require_ros("--live")
+        from action_recognition.nodes.calling import call_forget
+
+        text = call_forget(namespace, label or "", last=last)
+    else:
+        from action_recognition.model import teaching
+
+        if label:
+            text = f"Forgot {label} and its {teaching.forget_label(model, label)} demonstrations."
+        else:
+            text = f"Forgot the last demonstration, of {teaching.forget_demonstration(model)}."
+    result({}, text, as_json=False)
+
+
+def _keep_up(path: Path, *, may_consolidate: bool) -> None:
+    """What a trainer node would do in the background. The demonstrations are safe already."""
+    from action_recognition.model import upkeep
+    from action_recognition.model.store import open_store
+
+    try:
+        with open_store(path) as store:
+            manifest = store.manifest()
+        is_due = upkeep.is_consolidation_due(manifest)
+        if not manifest.long_term and sum(manifest.counts.values()) <= _MAX_TO_DERIVE_AGAIN:
+            upkeep.derive_again(path, progress)
+        elif upkeep.is_due(manifest) and not is_due:
+            upkeep.keep_up(path, progress)
+        if is_due and may_consolidate:
+            note(upkeep.keep_up(path, progress))
+    except InputError as error:
+        note(f"Warning: the demonstrations are stored, but retraining failed. {error}")
+
+
+@contextmanager
+def _naming(inputs: Sequence[Path]) -> "Iterator[None]":
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{', '.join(map(str, inputs))}: {error}") from None

@@ -1,0 +1,52 @@
+"""The `action-recognition` command. Each command imports what it needs, so help comes at once."""
+
+import io
+import logging
+import os
+import sys
+
+import click
+
+from action_recognition.cli import inspecting, learning, recognizing, running
+from action_recognition.cli.output import WarningHandler
+from action_recognition.errors import InputError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+def commands() -> None:
+    """Recognize what one tracked object is doing to another.
+
+    An INPUT is a table, or a bag with --trajector and --landmark.
+    """
+
+
+for command in (
+    inspecting.info,
+    learning.forget,
+    learning.teach,
+    learning.train,
+    recognizing.classify,
+    recognizing.qtc,
+    recognizing.recognize,
+    running.demo,
+    running.replay,
+    running.run,
+    running.simulate,
+):
+    commands.add_command(command)
+
+
+def main() -> None:
+    # The matrices are small: more threads would only wait for each other.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    logging.getLogger("action_recognition").addHandler(WarningHandler())
+    try:
+        commands(prog_name="action-recognition")
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+
+
+if __name__ == "__main__":
+    main()

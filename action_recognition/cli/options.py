@@ -1,0 +1,171 @@
+"""Options that several commands share."""
+
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import click
+
+from action_recognition.cli.output import progress
+from action_recognition.errors import InputError
+from action_recognition.names import DEFAULT_NAMESPACE
+
+if TYPE_CHECKING:
+    from action_recognition.recordings.selection import Selection
+    from action_recognition.tracking.trials import Trial
+
+Command: TypeAlias = Callable[..., None]
+Decorator: TypeAlias = Callable[[Command], Command]
+
+PATH = click.Path(path_type=Path)
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+model = click.option("--model", type=PATH, required=True, help="The model file.")
+namespace = click.option(
+    "--namespace", default=DEFAULT_NAMESPACE, show_default=True, help="That of the nodes."
+)
+
+
+def _group(name: str, build: Callable[..., object], options: dict[str, Decorator]) -> Decorator:
+    """Hands the command one argument, built from the values of several options."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def wrapper(**values: Any) -> None:
+            own = {key: values.pop(key) for key in options}
+            command(**values, **{name: build(**own)})
+
+        decorated: Command = wrapper
+        for option in reversed(options.values()):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+def _selection(*, columns: Sequence[str], **values: Any) -> "Selection":
+    from action_recognition.recordings.selection import Selection
+
+    if malformed := [text for text in columns if "=" not in text]:
+        raise InputError(f"--column {malformed[0]!r} has no '='. Give it like t=Time.")
+    return Selection(columns=dict(text.split("=", 1) for text in columns), **values)
+
+
+selection = _group(
+    "selection",
+    _selection,
+    {
+        "trajector": click.option(
+            "--trajector", default="", metavar="SOURCE", help="What acts: a topic or tf:FRAME."
+        ),
+        "landmark": click.option(
+            "--landmark",
+            default="",
+            metavar="SOURCE",
+            help="What it acts on: a topic, tf:FRAME or point:X,Y.",
+        ),
+        "pairs": click.option(
+            "--pair", "pairs", multiple=True, metavar="NAME=TRAJECTOR,LANDMARK", help="Repeatable."
+        ),
+        "fixed_frame": click.option(
+            "--fixed-frame", default="", metavar="FRAME", help="Bring both objects into this frame."
+        ),
+        "odometry": click.option(
+            "--odometry", multiple=True, metavar="TOPIC", help="Use its poses as transforms."
+        ),
+        "columns": click.option(
+            "--column",
+            "columns",
+            multiple=True,
+            metavar="NAME=TITLE",
+            help="A table's own title for a column.",
+        ),
+    },
+)
+
+_ENCODING: dict[str, Decorator] = {
+    "plane": click.option("--plane", help="Of the motion: xy (default), xz, yz, or auto."),
+    "mirror": click.option("--mirror", is_flag=True, default=None, help="Exchange left and right."),
+    "variant": click.option("--variant", help="Of QTC: c (default), b or bc."),
+    "switch_distance": click.option(
+        "--switch-distance", type=float, help="Beyond it, bc leaves out the sides (default 1.2)."
+    ),
+    "rate": click.option("--rate", type=float, help="Samples a second."),
+    "min_speed": click.option("--min-speed", type=float, help="Anything slower is no motion."),
+    "max_gap": click.option("--max-gap", type=float, help="Seconds of occlusion to bridge."),
+    "max_pause": click.option(
+        "--max-pause", type=float, help="Seconds of rest that end an episode."
+    ),
+    "compress": click.option(
+        "--compress/--no-compress", default=None, help="Shorten long runs of one state."
+    ),
+}
+_LEARNING: dict[str, Decorator] = {
+    "preset": click.option("--preset", help="default, or paper to follow Panzner and Cimiano."),
+    "seed": click.option("--seed", type=int, help="Equal seeds give equal models (default 0)."),
+    "epochs": click.option("--epochs", type=int, help="Of the LSTM's training."),
+}
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+# Both hand over `chosen`: those arguments of `Choices` that were given.
+encoding = _group("chosen", _given, _ENCODING)
+choices = _group("chosen", _given, _ENCODING | _LEARNING)
+
+
+def labels(command: Command) -> Command:
+    command = click.option(
+        "--label-clock",
+        default="stamps",
+        show_default=True,
+        help="Of the label times: stamps, or start for seconds from the recording's start.",
+    )(command)
+    return click.option(
+        "--labels",
+        multiple=True,
+        metavar="TABLE|TOPIC",
+        help="A table start,end,label or a string topic: one for each INPUT, or one for all.",
+    )(command)
+
+
+def read_inputs(
+    paths: Sequence[Path], selection: "Selection", labels: Sequence[str], clock: str
+) -> "list[Trial]":
+    """The cut trials of tables, labelled recordings and models."""
+    from action_recognition.model.store import is_model, load_stored
+    from action_recognition.recordings.cutting import Labels, read_cut_trials
+
+    if len(labels) not in (0, 1, len(paths)):
+        raise InputError(
+            f"There are {len(paths)} inputs and {len(labels)} --labels. Give one for each."
+        )
+    trials: list[Trial] = []
+    for index, path in enumerate(paths):
+        if is_model(path):
+            trials += load_stored(path).demonstrations.values()
+        else:
+            own = Labels(labels[index % len(labels)], clock) if labels else None
+            trials += read_cut_trials(path, selection, own, progress)
+    return trials
+
+
+def require_ros(work: str) -> None:
+    if cause := why_no_ros():
+        raise InputError(
+            f"{work} needs ROS 2 and this package's messages ({cause}). Build the package with "
+            "colcon and source the workspace; or, with no ROS 2 installed, run `make setup` in a "
+            "checkout and `source scripts/env.sh`."
+        )
+
+
+def why_no_ros() -> str:
+    try:
+        import action_recognition.nodes.conversions
+        import action_recognition.nodes.hosting  # noqa: F401
+    except ImportError as error:
+        return str(error)
+    return ""

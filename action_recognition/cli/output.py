@@ -1,0 +1,70 @@
+"""Results go to standard output; progress and warnings go to standard error."""
+
+import json
+import logging
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from action_recognition.progress import Item
+
+if TYPE_CHECKING:
+    from action_recognition.arbiter.outputs import ActionEvent
+
+
+class WarningHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(
+            f"Warning: {record.getMessage()}"
+            if record.levelno >= logging.WARNING
+            else record.getMessage()
+        )
+
+
+def note(text: str) -> None:
+    from tqdm import tqdm
+
+    tqdm.write(printable(text), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """A label from a file must not be able to send commands to the terminal."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def result(fields: dict[str, Any], text: str, *, as_json: bool) -> None:
+    click.echo(json.dumps(fields, allow_nan=False) if as_json else printable(text))
+
+
+def progress(items: Iterable[Item], title: str, /, total: int | None = None) -> Iterable[Item]:
+    """A bar, once the work has taken a second and if a terminal is there to show it."""
+    from tqdm import tqdm
+
+    return tqdm(items, printable(title), total, leave=False, delay=1, disable=None, unit="")
+
+
+def show_event(event: "ActionEvent", *, as_json: bool, trial: str = "") -> None:
+    """Only final events are shown."""
+    if not event.final:
+        return
+    start, end = event.start / 1e9, event.end / 1e9
+    names = {"trial": trial, "pair": event.pair, "track": event.track}
+    names = {key: name for key, name in names.items() if name}
+    fields = {
+        "label": event.label,
+        "start": start,
+        "end": end,
+        "confidence": round(event.confidence, 4),
+        "best": event.best,
+        "interrupted": event.interrupted,
+    }
+    what = f"{event.label} ({event.confidence:.2f})" if event.label == event.best else event.label
+    remarks = [f"{key} {name}" for key, name in names.items()] + ["interrupted"] * event.interrupted
+    text = "  ".join([f"{start:10.2f} to {end:10.2f} s", what, *remarks])
+    result(
+        fields | names | ({"problem": event.problem} if event.problem else {}),
+        text,
+        as_json=as_json,
+    )

@@ -1,0 +1,178 @@
+"""The commands that read motion and say what it is."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from action_recognition.cli import options
+from action_recognition.cli.output import note, progress, result, show_event
+
+if TYPE_CHECKING:
+    from action_recognition.model.model import Model
+    from action_recognition.qtc.settings import EncoderSettings
+    from action_recognition.recordings.selection import Selection
+    from action_recognition.recordings.streams import Recording
+
+_input = click.argument("path", metavar="INPUT", type=options.PATH)
+
+
+@click.command()
+@_input
+@options.model
+@options.labels
+@options.selection
+@options.as_json
+def classify(
+    path: Path,
+    model: Path,
+    labels: Sequence[str],
+    label_clock: str,
+    selection: "Selection",
+    as_json: bool,
+) -> None:
+    """Label trials that are already cut."""
+    from action_recognition.classifying import classify_trials
+    from action_recognition.recognizers.registry import RECOGNIZERS
+
+    loaded = _load_taught(model)
+    trials = options.read_inputs([path], selection, labels, label_clock)
+    troubled = []
+    for trial, verdict, votes, problem in classify_trials(loaded, progress(trials, "Classifying")):
+        fields = {
+            "trial": trial.name,
+            "label": verdict.label,
+            "best": verdict.best,
+            "confidence": round(verdict.confidence, 4),
+            "recognizers": {name: votes[name] for name in RECOGNIZERS if name in votes},
+        }
+        if problem:
+            fields["problem"] = problem
+            troubled.append(f"{trial.title}: {problem}")
+        remark = (
+            f"{verdict.confidence:.2f}"
+            if verdict.label == verdict.best
+            else f"nearest: {verdict.best}"
+        )
+        result(fields, f"{trial.name or path.name}  {verdict.label} ({remark})", as_json=as_json)
+    if troubled:
+        note(f"Warning: {path}: {len(troubled)} trials cannot be judged. {troubled[0]}")
+
+
+@click.command()
+@_input
+@options.model
+@options.selection
+@options.as_json
+def recognize(path: Path, model: Path, selection: "Selection", as_json: bool) -> None:
+    """Find the actions in a stream, as the nodes would."""
+    from action_recognition.recordings.streams import open_recordings
+    from action_recognition.streaming import final_events, recognize_recording
+
+    loaded = _load_taught(model)
+    with open_recordings(path, selection) as recordings:
+        for recording in progress(recordings, "Trials") if len(recordings) > 1 else recordings:
+            bar = functools.partial(progress, total=recording.size)
+            for event in final_events(recognize_recording(loaded, recording, bar)):
+                show_event(event, as_json=as_json, trial=recording.name)
+
+
+@click.command()
+@_input
+@click.option("--model", type=options.PATH, help="Take the settings from this model.")
+@click.option("--raw", is_flag=True, help="One state for each two consecutive rows, unprocessed.")
+@options.encoding
+@options.selection
+@options.as_json
+def qtc(
+    path: Path,
+    model: Path | None,
+    raw: bool,
+    chosen: dict[str, Any],
+    selection: "Selection",
+    as_json: bool,
+) -> None:
+    """Print the QTC states of each episode, or of each trial.
+
+    With no model, the settings are for metres: 15 samples a second, and a minimum speed of 0.03
+    (0 with --raw).
+    """
+    from action_recognition.model.choices import Choices
+    from action_recognition.model.deriving import derive_settings
+    from action_recognition.model.store import load_model
+    from action_recognition.qtc.calculus import spell
+    from action_recognition.recordings.streams import open_recordings
+
+    if model and chosen:
+        raise click.UsageError("A model has its own settings. Give either it or them.")
+    if raw:
+        chosen.setdefault("min_speed", 0.0)
+    choices = Choices(**chosen)
+    settings = load_model(model).manifest.settings if model else derive_settings([], choices)
+    if choices.plane == "auto":
+        trials = options.read_inputs([path], selection, [], "stamps")
+        settings = replace(settings, plane=derive_settings(trials, choices).plane)
+    with open_recordings(path, selection) as recordings:
+        for recording in recordings:
+            for stamp, symbols, facts in (_raw if raw else _encoded)(recording, settings):
+                named = {k: v for k, v in ({"trial": recording.name} | facts).items() if v != ""}
+                words = [
+                    f"{stamp / 1e9:10.3f}",
+                    spell(symbols),
+                    *(f"{k} {v}" for k, v in named.items()),
+                ]
+                fields = {"t": stamp / 1e9, "state": spell(symbols)} | named
+                result(fields, "  ".join(words), as_json=as_json)
+
+
+_Row = tuple[int, tuple[int, ...], dict[str, Any]]
+
+
+def _encoded(recording: "Recording", settings: "EncoderSettings") -> Iterator[_Row]:
+    from action_recognition.model.manifest import Manifest
+    from action_recognition.model.model import Model
+    from action_recognition.qtc.encoding import encode_trial
+    from action_recognition.qtc.states import QtcState
+    from action_recognition.streaming import recognize_recording
+
+    if recording.trial and recording.name:
+        outputs: Any = encode_trial(recording.trial, settings).states
+    else:
+        bar = functools.partial(progress, total=recording.size)
+        outputs = recognize_recording(Model(Manifest(settings=settings)), recording, bar)
+    for state in outputs:
+        if isinstance(state, QtcState) and not state.compressed and not state.ending:
+            pair, track, episode, index, stamp, _ = state.step
+            names = {"pair": pair, "track": track, "episode": episode or "", "step": index}
+            yield stamp, state.symbols, {"id": state.state_id} | names
+
+
+def _raw(recording: "Recording", settings: "EncoderSettings") -> Iterator[_Row]:
+    from action_recognition.qtc.encoding import raw_state
+    from action_recognition.recordings.cutting import framed_fixes
+    from action_recognition.tracking.trials import LANDMARK
+
+    landmarks = {}
+    rows: dict[object, Any] = {}
+    for stream, role, fix in framed_fixes(recording):
+        if role == LANDMARK:
+            landmarks[stream] = fix.position
+        elif stream in landmarks:
+            row = fix.stamp, fix.position, landmarks[stream]
+            if stream in rows:
+                names = {"pair": stream.pair, "track": stream.track}
+                yield fix.stamp, raw_state(rows[stream], row, settings), names
+            rows[stream] = row
+
+
+def _load_taught(path: Path) -> "Model":
+    from action_recognition.errors import InputError
+    from action_recognition.model.store import load_model
+
+    model = load_model(path)
+    if not model.labels:
+        raise InputError(f"{path} knows no action. Teach it one first.")
+    return model

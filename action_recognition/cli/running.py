@@ -1,0 +1,194 @@
+"""The commands that run nodes, or make something for them to recognize."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from action_recognition.cli import options
+from action_recognition.cli.output import note, progress, show_event
+from action_recognition.errors import InputError
+
+if TYPE_CHECKING:
+    from action_recognition.recordings.selection import Selection
+
+_PASSES_ROS_ARGUMENTS = {"ignore_unknown_options": True}
+_ros_arguments = click.argument(
+    "ros_arguments", metavar="[--ros-args ...]", nargs=-1, type=click.UNPROCESSED
+)
+_speed = click.option(
+    "--speed",
+    "--rate",
+    type=click.FloatRange(min=0),
+    default=1.0,
+    show_default=True,
+    help="Times real time; 0 is as fast as the nodes can follow.",
+)
+
+
+@click.command(context_settings=_PASSES_ROS_ARGUMENTS)
+@click.option("--model", type=options.PATH, help="Made at the first teaching if it does not exist.")
+@click.option("--params-file", type=click.Path(exists=True, dir_okay=False), help="ROS parameters.")
+@options.namespace
+@options.selection
+@options.as_json
+@_ros_arguments
+def run(
+    model: Path | None,
+    params_file: str | None,
+    namespace: str,
+    selection: "Selection",
+    as_json: bool,
+    ros_arguments: Sequence[str],
+) -> None:
+    """Run all the nodes in one process, and print the actions."""
+    options.require_ros("`run`")
+    from action_recognition.nodes.together import run_together
+
+    given = {
+        "model": str(model or ""),
+        "trajector": selection.trajector,
+        "landmark": selection.landmark,
+        "pairs": list(selection.pairs),
+        "fixed_frame": selection.fixed_frame,
+        "odometry": list(selection.odometry),
+    }
+    arguments = _checked(ros_arguments) + (
+        ["--ros-args", "--params-file", params_file] if params_file else []
+    )
+    parameters = {name: value for name, value in given.items() if value}
+    run_together(namespace, parameters, arguments, functools.partial(show_event, as_json=as_json))
+
+
+@click.command(context_settings=_PASSES_ROS_ARGUMENTS)
+@click.argument("path", metavar="INPUT", type=options.PATH)
+@_speed
+@click.option("--wait-for-nodes", is_flag=True, help="Do not start with other subscribers alone.")
+@click.option(
+    "--timeout",
+    type=float,
+    default=60.0,
+    show_default=True,
+    help="Seconds to wait for subscribers.",
+)
+@options.namespace
+@options.selection
+@options.as_json
+@_ros_arguments
+def replay(
+    path: Path,
+    speed: float,
+    wait_for_nodes: bool,
+    timeout: float,
+    namespace: str,
+    selection: "Selection",
+    as_json: bool,
+    ros_arguments: Sequence[str],
+) -> None:
+    """Publish a table or bag on topics, and print the actions that the nodes find.
+
+    A bag's topics keep their names. A table goes out on --trajector and --landmark, by default
+    `trajector` and `landmark` in the namespace. Nothing is lost at any speed.
+    """
+    options.require_ros("`replay`")
+    from action_recognition.nodes.hosting import ros_session
+    from action_recognition.nodes.replay import Replayer
+
+    show = functools.partial(show_event, as_json=as_json)
+    with ros_session(_checked(ros_arguments)) as session:
+        replayer = Replayer(session, namespace, on_event=show)
+        replayer.play(
+            path,
+            selection,
+            speed=speed,
+            timeout=timeout,
+            needs_nodes=wait_for_nodes,
+            progress=progress,
+        )
+
+
+@click.command()
+@click.argument("path", metavar="OUTPUT", type=options.PATH)
+@click.option("--performers", type=click.IntRange(1, 1000), default=12, show_default=True)
+@click.option(
+    "--repetitions", type=click.IntRange(1, 1000), help="Of each action (25; in a stream, 2)."
+)
+@click.option("--stream", is_flag=True, help="One unbroken recording, by one more performer.")
+@click.option(
+    "--rest",
+    type=click.FloatRange(0, 60),
+    default=2.0,
+    show_default=True,
+    help="Seconds between a stream's actions.",
+)
+@click.option("--labels", type=options.PATH, help="Write the stream's true spans to this table.")
+@click.option("--seed", type=int, default=0, show_default=True)
+@click.option("--force", is_flag=True, help="Replace files that exist.")
+def simulate(
+    path: Path,
+    performers: int,
+    repetitions: int | None,
+    stream: bool,
+    rest: float,
+    labels: Path | None,
+    seed: int,
+    force: bool,
+) -> None:
+    """Write a table of simulated actions: jumps over, jumps upon, circles around, pushes."""
+    from action_recognition.recordings.simulator import ACTIONS, simulate_stream, simulate_trials
+    from action_recognition.recordings.spans import write_spans
+    from action_recognition.recordings.tables import write_trials
+
+    if labels and not stream:
+        raise click.UsageError("--labels goes with --stream. Trials carry their own labels.")
+    for file in (path, labels):
+        if file and file.exists() and not force:
+            raise InputError(f"{file} already exists. Name another file, or give --force.")
+    if stream:
+        actions = ACTIONS * (repetitions or 2)
+        recording, spans = simulate_stream(
+            performer=performers, actions=actions, rest=rest, seed=seed
+        )
+        write_trials(path, [recording])
+        if labels:
+            write_spans(labels, spans)
+        note(f"Wrote a stream of {len(spans)} simulated actions to {path}.")
+        return
+    trials = [
+        trial
+        for performer in progress(range(performers), "Simulating")
+        for trial in simulate_trials(
+            performers=[performer], repetitions=repetitions or 25, seed=seed
+        )
+    ]
+    write_trials(path, trials)
+    note(f"Wrote {len(trials)} simulated trials to {path}.")
+
+
+@click.command()
+@_speed
+@click.option(
+    "--no-ros", is_flag=True, help="Run the stages in this process, even if ROS is there."
+)
+@click.option(
+    "--prepare",
+    type=options.PATH,
+    metavar="FOLDER",
+    help="Only write demo.model and demo.csv there.",
+)
+def demo(speed: float, no_ros: bool, prepare: Path | None) -> None:
+    """Train on simulated performers, and watch a new one being recognized."""
+    from action_recognition.cli import showing
+
+    if prepare:
+        showing.prepare(prepare)
+    else:
+        showing.show(speed, with_ros=not no_ros and not options.why_no_ros())
+
+
+def _checked(ros_arguments: Sequence[str]) -> list[str]:
+    if ros_arguments and ros_arguments[0] != "--ros-args":
+        raise click.UsageError(f"No such option or argument: {ros_arguments[0]}")
+    return list(ros_arguments)

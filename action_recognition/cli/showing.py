@@ -1,0 +1,105 @@
+"""The demo: a new simulated performer, recognized as the motion unfolds."""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import click
+
+from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
+from action_recognition.cli.output import note, progress
+from action_recognition.evaluation.events import match_events
+from action_recognition.labels import UNKNOWN
+from action_recognition.model.choices import Choices
+from action_recognition.model.store import Stored, create_model, load_model
+from action_recognition.model.training import train_model
+from action_recognition.recordings.selection import Selection
+from action_recognition.recordings.simulator import ACTIONS, simulate_stream, simulate_trials
+from action_recognition.recordings.spans import Span
+from action_recognition.recordings.tables import read_trials, write_trials
+from action_recognition.streaming import Pipeline
+from action_recognition.tracking.readings import SECOND
+
+MODEL, STREAM = "demo.model", "demo.csv"
+_PERFORMERS = 12
+_NAMESPACE = "action_recognition_demo"  # apart from any real system on this computer
+
+
+def prepare(folder: Path) -> list[Span]:
+    """Write the model and the stream. Returns what the stream truly holds."""
+    note(f"Training on {_PERFORMERS} simulated performers of: {', '.join(ACTIONS)}.")
+    trials = dict(enumerate(simulate_trials(performers=range(_PERFORMERS), repetitions=2), start=1))
+    model = train_model(trials, Choices(epochs=40), progress=progress).model
+    create_model(folder / MODEL, Stored(model, trials))
+    stream, spans = simulate_stream(performer=_PERFORMERS, actions=ACTIONS, rest=1.6)
+    write_trials(folder / STREAM, [stream])
+    return spans
+
+
+def show(speed: float, *, with_ros: bool) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        spans = prepare(folder)
+        display = _Display()
+        where = "on six ROS nodes" if with_ros else "in this process, without ROS"
+        note(f"Replaying a new simulated performer {where}.")
+        note("Between two actions the object may be carried back, which is unknown.")
+        (_on_nodes if with_ros else _in_process)(folder, speed, display)
+    right, false, _ = match_events(display.events, spans)
+    click.echo(
+        f"Recognized {len(right)} of {len(spans)} simulated actions, with {len(false)} false."
+    )
+
+
+class _Display:
+    """On a terminal, one line of bars that changes; elsewhere, a line for each change of mind."""
+
+    def __init__(self) -> None:
+        self.events: list[ActionEvent] = []
+        self._is_terminal = sys.stdout.isatty()
+        self._label = ""
+
+    def hypothesis(self, hypothesis: FusedHypothesis) -> None:
+        verdict, seconds = hypothesis.verdict, hypothesis.step.stamp / SECOND
+        if self._is_terminal:
+            shares = zip(hypothesis.labels, verdict.probabilities, strict=True)
+            is_known = verdict.label != UNKNOWN
+            bars = (f"{label} {'#' * round(4 * share * is_known):.<4}" for label, share in shares)
+            click.echo(f"\r\x1b[K{seconds:5.1f} s  {'  '.join(bars)}", nl=False)
+        elif verdict.label != self._label:
+            click.echo(f"{seconds:5.1f} s  perhaps {verdict.label}")
+        self._label = verdict.label
+
+    def event(self, event: ActionEvent) -> None:
+        self.events.append(event)
+        span = f"{event.start / SECOND:.1f} to {event.end / SECOND:.1f} s"
+        what = f"DONE {event.label}, {span}" if event.final else f"under way: {event.label}"
+        what += "" if event.label == UNKNOWN else f" ({event.confidence:.0%})"
+        clear = "\r\x1b[K" if self._is_terminal else ""
+        click.echo(f"{clear}{event.decided / SECOND:5.1f} s  {what}")
+
+
+def _on_nodes(folder: Path, speed: float, display: _Display) -> None:
+    from action_recognition.nodes.hosting import node_processes, ros_session
+    from action_recognition.nodes.replay import Replayer
+
+    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    with ros_session() as session, node_processes(_NAMESPACE, folder / MODEL):
+        replayer = Replayer(
+            session, _NAMESPACE, on_event=display.event, on_hypothesis=display.hypothesis
+        )
+        replayer.play(folder / STREAM, Selection(), speed=speed, needs_nodes=True)
+
+
+def _in_process(folder: Path, speed: float, display: _Display) -> None:
+    [stream] = read_trials(folder / STREAM)
+    began = time.monotonic()
+    for output in Pipeline(load_model(folder / MODEL)).run(stream.fixes()):
+        if isinstance(output, FusedHypothesis):
+            if speed:
+                time.sleep(max(0, began + output.step.stamp / SECOND / speed - time.monotonic()))
+            display.hypothesis(output)
+        elif isinstance(output, ActionEvent):
+            display.event(output)

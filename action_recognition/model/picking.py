@@ -1,0 +1,77 @@
+"""The ways to say which motion is the demonstration.
+
+Each gives a picker. That returns the cut once the history holds it, and None until then.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from action_recognition.errors import InputError
+from action_recognition.model.history import Cut, Episode, History, cut
+from action_recognition.tracking.readings import SECOND
+
+Picker: TypeAlias = Callable[[], Cut | None]
+
+_LAG = SECOND  # by which states may trail the motion, until rest is recognized
+_LONGEST_RETURN = 5 * SECOND  # carrying an object back takes no longer
+
+
+def last_episode(history: History, pair: str = "", track: str = "") -> Picker:
+    """An episode that is coming to rest is waited for. One that goes on moving is passed over."""
+    asked, limit = history.serial, history.latest_stamp + _LAG
+
+    def has_gone_on(episode: Episode) -> bool:
+        last = episode.samples[-1]
+        return last.serial > asked and last.stamp > limit
+
+    def pick() -> Cut | None:
+        begun = [x for x in history.episodes(pair, track) if x.first_serial <= asked]
+        stopped = [episode for episode in begun if not has_gone_on(episode)]
+        if any(episode.is_open for episode in stopped):
+            return None
+        is_unbroken = any(
+            limit - x.samples[0].stamp > _LONGEST_RETURN for x in begun if has_gone_on(x)
+        )
+        if is_unbroken or (begun and not stopped):
+            raise InputError(
+                "The objects have not come to rest. Teach with start and stop, or a range."
+            )
+        return cut([max(stopped, key=lambda x: x.samples[-1].serial)] if stopped else [])
+
+    return pick
+
+
+def next_episode(history: History, pair: str = "", track: str = "") -> Picker:
+    asked = history.serial
+
+    def pick() -> Cut | None:
+        later = [x for x in history.episodes(pair, track) if x.first_serial > asked]
+        return cut(later[:1]) if later and not later[0].is_open else None
+
+    return pick
+
+
+def time_range(history: History, start: int, end: int, pair: str = "", track: str = "") -> Picker:
+    if end <= start:
+        raise InputError("The range ends before it starts. Give both on the clock of the stamps.")
+
+    def pick() -> Cut | None:
+        episodes = history.episodes(pair, track)
+        if any(episode.is_open and episode.samples[-1].stamp < end for episode in episodes):
+            return None
+        # A looped bag has had these stamps before: only its latest pass counts.
+        latest: dict[tuple[str, str], list[Episode]] = {}
+        for episode in episodes:
+            own = latest.setdefault(episode.stream, [])
+            if episode.samples[0].stamp <= end and episode.samples[-1].stamp >= start:
+                own[:] = [x for x in own if x.samples[-1].stamp < episode.samples[0].stamp] + [
+                    episode
+                ]
+        return cut([x for own in latest.values() for x in own], lambda x: start <= x.stamp <= end)
+
+    return pick
+
+
+def since(history: History, serial: int, pair: str = "", track: str = "") -> Picker:
+    """All that has arrived since the history had `serial` states, whatever clock stamps it."""
+    return lambda: cut(history.episodes(pair, track), lambda sample: sample.serial > serial)

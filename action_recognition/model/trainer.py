@@ -1,0 +1,123 @@
+"""Keeps the model of a running system: teaches it, and has it consolidated in the background."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from action_recognition.errors import InputError
+from action_recognition.labels import clean_label
+from action_recognition.model import teaching
+from action_recognition.model.choices import Choices
+from action_recognition.model.deriving import derive_settings
+from action_recognition.model.history import Cut, History
+from action_recognition.model.manifest import Manifest
+from action_recognition.model.model import Model
+from action_recognition.model.shelf import Shelf
+from action_recognition.model.store import load_model, open_store
+from action_recognition.model.upkeep import is_due
+from action_recognition.model.worker import Worker
+from action_recognition.tracking.readings import SECOND
+
+logger = logging.getLogger(__name__)
+
+
+class Trainer:
+    """`announce` hears of each revision, and of the stamp before which open episodes should end.
+
+    `choices` apply only if the model does not exist yet.
+    """
+
+    def __init__(
+        self, path: Path, choices: Choices, announce: Callable[[Model, int], None]
+    ) -> None:
+        self.path = path
+        self.history = History()
+        self.shelf = Shelf()
+        self.problem = ""  # with the file or the latest upkeep
+        self._announce = announce
+        self._worker: Worker | None = None
+        self._attempted = ""  # the revision that the latest upkeep began with
+        self._file_state = self._stat()
+        if path.exists():
+            self.shelf.keep(load_model(path))
+        else:
+            self.shelf.keep(Model(Manifest(choices=choices, settings=derive_settings([], choices))))
+        manifest = self.model.manifest
+        self._blank = Manifest(choices=manifest.choices, settings=manifest.settings)
+        announce(self.model, 0)
+
+    @property
+    def model(self) -> Model:
+        return self.shelf.latest
+
+    @property
+    def is_working(self) -> bool:
+        return self._worker is not None
+
+    def teach(self, cut: Cut, label: str, subject: str = "") -> int:
+        """Returns the demonstration's number, once it is on disk."""
+        trial = replace(cut.trial, label=clean_label(label), subject=subject)
+        [number] = teaching.teach(self.path, [trial], self._blank)
+        self._refresh(renew_before=cut.end)
+        return number
+
+    def forget_label(self, label: str) -> int:
+        count = teaching.forget_label(self.path, label)
+        self._refresh(self._start_of_any_action)
+        return count
+
+    def forget_demonstration(self, number: int | None = None) -> str:
+        label = teaching.forget_demonstration(self.path, number)
+        self._refresh(self._start_of_any_action)
+        return label
+
+    def relabel(self, number: int, label: str) -> None:
+        teaching.relabel(self.path, number, label)
+        self._refresh(self._start_of_any_action)
+
+    def poll(self) -> None:
+        """Call this regularly. It takes up other writers' changes, and starts upkeep."""
+        if self._worker and (outcome := self._worker.outcome()):
+            self._worker = None
+            succeeded, said = outcome
+            self.problem = "" if succeeded else f"The model's upkeep failed: {said}"
+            logger.log(logging.INFO if succeeded else logging.ERROR, "%s", self.problem or said)
+        if self._stat() not in (None, self._file_state):
+            try:
+                self._refresh(0)
+            except InputError as error:
+                self.problem = f"Carrying on with the model as it was. {error}"
+                logger.error("%s", self.problem)
+        manifest = self.model.manifest
+        if not self._worker and manifest.revision != self._attempted and is_due(manifest):
+            self._attempted = manifest.revision
+            self._worker = Worker(self.path)
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.stop()
+
+    @property
+    def _start_of_any_action(self) -> int:
+        """An episode that is older is unbroken motion, which would keep the old model for ever."""
+        manifest = self.model.manifest
+        longest = manifest.norms.horizon / manifest.settings.tracking.rate
+        return self.history.latest_stamp - round(longest * SECOND)
+
+    def _refresh(self, renew_before: int) -> None:
+        self._file_state = self._stat()
+        with open_store(self.path) as store:
+            manifest = store.manifest()
+            if manifest.revision == self.model.manifest.revision:
+                return
+            self.shelf.put(manifest, store)
+        self.problem = ""
+        self._announce(self.model, renew_before)
+
+    def _stat(self) -> tuple[int, int, int] | None:
+        try:
+            status = self.path.stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_size, status.st_mtime_ns

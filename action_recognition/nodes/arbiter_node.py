@@ -1,0 +1,102 @@
+"""The node that fuses the recognizers' hypotheses and announces actions."""
+
+import sys
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from action_recognition import msg
+from action_recognition.arbiter.episode import EarlyRule
+from action_recognition.arbiter.outputs import ActionEvent
+from action_recognition.arbiter.stage import ArbiterStage, Output
+from action_recognition.nodes import conversions
+from action_recognition.nodes.base import StageNode
+from action_recognition.nodes.hosting import run_node
+from action_recognition.nodes.markers import Markers
+from action_recognition.nodes.model_client import ModelClient, StateGate
+from action_recognition.qtc.states import QtcState
+from action_recognition.recognizers.registry import OUTLINE, RECOGNIZERS
+
+
+class ArbiterNode(StageNode):
+    def __init__(self, **options: Any) -> None:
+        super().__init__("arbiter", **options)
+        default = EarlyRule()
+        rule = EarlyRule(
+            self.parameter(
+                "early_confidence", default.confidence, "That an early event needs.", limits=(0, 1)
+            ),
+            self.parameter("early_hold", default.hold, "Seconds for which it must have held."),
+        )
+        self._patience = self.parameter(
+            "patience", 1.0, "Seconds that a silent recognizer is waited for.", limits=(0, 60)
+        )
+        self._models = ModelClient(self, [OUTLINE], lambda *_: self._gate.release())
+        self._stage = ArbiterStage(self._models.shelf.get, rule)
+        self._gate = StateGate(self._models.shelf.get, self._on_state)
+        self._events = 0
+        self._stall: tuple[int, float] | None = None  # how many states were handled, and when
+        self._fused = self.output(msg.Hypothesis, "hypothesis")
+        self._actions = self.output(msg.ActionEvent, "actions")
+        self._markers = Markers(self)
+        self._states = self.input(
+            msg.QtcState, "qtc", lambda x: self._gate.push(conversions.read_state(x))
+        )
+        self._votes = [
+            self.input(msg.Hypothesis, f"hypotheses/{name}", self._on_hypothesis)
+            for name in RECOGNIZERS
+        ]
+
+    def tick(self) -> None:
+        self._models.tick()
+        self._gate.release()
+        self._markers.publish()
+        now, awaited = time.monotonic(), self._stage.awaited
+        if not awaited:
+            self._stall = None
+        elif not self._stall or self._stall[0] != self._stage.handled:
+            self._stall = self._stage.handled, now
+        elif now - self._stall[1] >= self._patience:
+            self.get_logger().warning(f"Carrying on without {', '.join(awaited)}: late or dead.")
+            self._publish(self._stage.give_up_on(awaited))
+
+    def status(self) -> tuple[Iterable[str], dict[str, object]]:
+        late = [f"{name} is late or dead." for name in sorted(self._stage.late)]
+        missed = {f"steps without {name}": self._stage.missed[name] for name in RECOGNIZERS}
+        return self._models.problems + late, {"revision": self._models.revision, **missed}
+
+    def progress(self, request: Any, response: Any) -> None:
+        is_connected = self._states.get_publisher_count() > 0 and all(
+            each.get_publisher_count() >= self.count_publishers(each.topic_name)
+            for each in self._votes
+        )
+        response.ready = self._models.is_ready and is_connected
+        response.revision = self._models.revision
+        response.states, response.events = self._stage.handled, self._events
+
+    def _on_state(self, state: QtcState) -> None:
+        self._publish(self._stage.push_state(state))
+        self._markers.follow(state)
+
+    def _on_hypothesis(self, message: Any) -> None:
+        self._publish(self._stage.push_hypothesis(conversions.read_hypothesis(message)))
+
+    def _publish(self, outputs: list[Output]) -> None:
+        for output in outputs:
+            if isinstance(output, ActionEvent):
+                self._events += 1
+                self._actions.publish(conversions.event_message(output))
+                self._markers.label((output.pair, output.track), output.label, output.confidence)
+            else:
+                self._fused.publish(conversions.fused_message(output))
+                self._markers.label(
+                    output.step.stream, output.verdict.label, output.verdict.confidence
+                )
+
+
+def main() -> int:
+    return run_node(ArbiterNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,160 @@
+"""What every node has: parameters, diagnostics, and the progress service."""
+
+import math
+import time
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, TypeVar
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos_overriding_options import QoSOverridingOptions
+
+from action_recognition.errors import InputError
+from action_recognition.names import DEFAULT_NAMESPACE
+from action_recognition.srv import Progress
+
+# Reliable, and deep enough for the burst of states that follows a pause.
+STEPS = QoSProfile(depth=500)
+MODEL_UPDATES = QoSProfile(depth=4, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+TICK = 0.2  # seconds
+_DIAGNOSTICS_PERIOD = 1.0
+
+Value = TypeVar("Value", str, float, list[str])
+
+
+class Traffic:
+    """Counts a subscription's messages, and those that never reached it."""
+
+    def __init__(self) -> None:
+        self.received = self.lost = 0
+        self.has_one_publisher = True  # else their sequence numbers cannot be told apart
+        self._number: int | None = None
+        self._counted, self._counted_at = 0, time.monotonic()
+
+    def count(self, info: dict[str, Any]) -> None:
+        self.received += 1
+        before, self._number = self._number, info["publication_sequence_number"]
+        if self.has_one_publisher and before and self._number:
+            self.lost += max(0, self._number - before - 1)
+
+    def rate(self) -> float:
+        """Messages a second, since the call before."""
+        now = time.monotonic()
+        rate = (self.received - self._counted) / max(now - self._counted_at, 1e-3)
+        self._counted, self._counted_at = self.received, now
+        return round(rate, 1)
+
+
+class StageNode(Node):
+    def __init__(self, role: str, namespace: str = DEFAULT_NAMESPACE, **options: Any) -> None:
+        super().__init__(f"{role}_node", namespace=namespace, **options)
+        self.role = role
+        self.traffic: dict[str, Traffic] = {}
+        self._outputs: list[Any] = []
+        self._lost = 0
+        self._reported_at = time.monotonic()
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.create_service(Progress, "~/progress", self._on_progress)
+        # Silence must be noticed even when simulated time has stopped.
+        self.create_timer(TICK, self._on_timer, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def tick(self) -> None:
+        """Called a few times a second."""
+
+    def status(self) -> tuple[Iterable[str], dict[str, object]]:
+        """The problems that hold now, and the figures to show beside them."""
+        raise NotImplementedError
+
+    def progress(self, request: Any, response: Any) -> None:
+        raise NotImplementedError
+
+    def parameter(
+        self,
+        name: str,
+        default: Value,
+        description: str,
+        allowed: Collection[str] = (),
+        limits: tuple[float, float] = (0, math.inf),
+    ) -> Value:
+        """Declare a parameter that is fixed at start-up, and give its checked value."""
+        rule = f"one of {', '.join(allowed)}" if allowed else "text"
+        if isinstance(default, float):
+            rule = "a number from {} to {}".format(*limits)
+        elif isinstance(default, list):
+            rule = "a list of text"
+        # Dynamic typing lets 1 stand for 1.0, and lets a list be empty.
+        descriptor = ParameterDescriptor(
+            description=description,
+            additional_constraints=rule,
+            read_only=True,
+            dynamic_typing=True,
+        )
+        value = self.declare_parameter(name, default, descriptor).value
+        if isinstance(default, float) and type(value) in (int, float):
+            if limits[0] <= value <= limits[1]:
+                return float(value)
+        elif isinstance(default, list) and isinstance(value, list | None):
+            if all(isinstance(each, str) for each in value or []):
+                return [each for each in value or [] if each]
+        elif isinstance(default, str) and isinstance(value, str) and value in (allowed or [value]):
+            return value
+        raise InputError(f"The parameter {name} of {self.get_name()} is {value!r}. Give {rule}.")
+
+    def output(self, kind: Any, topic: str) -> Any:
+        overridable = QoSOverridingOptions.with_default_policies()
+        publisher = self.create_publisher(kind, topic, STEPS, qos_overriding_options=overridable)
+        self._outputs.append(publisher)
+        return publisher
+
+    def input(self, kind: Any, topic: str, callback: Callable[[Any], None]) -> Any:
+        traffic = self.traffic[topic] = Traffic()
+
+        def receive(message: Any, info: dict[str, Any]) -> None:
+            traffic.count(info)
+            callback(message)
+
+        overridable = QoSOverridingOptions.with_default_policies()
+        return self.create_subscription(
+            kind, topic, receive, STEPS, qos_overriding_options=overridable
+        )
+
+    def _on_progress(self, request: Any, response: Any) -> Any:
+        response.role = self.role
+        self.progress(request, response)
+        response.ready &= all(
+            publisher.get_subscription_count() >= self.count_subscribers(publisher.topic_name)
+            for publisher in self._outputs
+        )
+        return response
+
+    def _on_timer(self) -> None:
+        self.tick()
+        if time.monotonic() - self._reported_at >= _DIAGNOSTICS_PERIOD - TICK / 2:
+            self._reported_at = time.monotonic()
+            self._report()
+
+    def _report(self) -> None:
+        found, figures = self.status()
+        problems = list(dict.fromkeys(found))
+        for topic, traffic in self.traffic.items():
+            traffic.has_one_publisher = self.count_publishers(self.resolve_topic_name(topic)) <= 1
+            figures |= {f"{topic} rate (Hz)": traffic.rate(), f"{topic} lost": traffic.lost}
+        lost = sum(traffic.lost for traffic in self.traffic.values())
+        if lost > self._lost:
+            problems.append(
+                f"{lost - self._lost} messages were lost, to the network or to overload."
+            )
+        self._lost = lost
+        status = DiagnosticStatus(
+            level=DiagnosticStatus.WARN if problems else DiagnosticStatus.OK,
+            name=self.get_fully_qualified_name(),
+            message=" ".join(problems) or "OK",
+            hardware_id="none",
+            values=[KeyValue(key=key, value=str(value)) for key, value in figures.items()],
+        )
+        report = DiagnosticArray(status=[status])
+        report.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(report)

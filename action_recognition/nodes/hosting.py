@@ -1,0 +1,165 @@
+"""Starts and stops ROS, and the processes that the nodes run in."""
+
+import gc
+import json
+import logging
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import rclpy
+from rclpy.context import Context
+from rclpy.exceptions import InvalidNamespaceException
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from action_recognition.errors import InputError
+
+ROLES = ("qtc", "hmm", "lstm", "sa_pomdp", "arbiter", "trainer")
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class StoppedError(Exception):
+    """Ctrl-C or SIGTERM came while something was being waited for."""
+
+
+class Session:
+    """A ROS context, its nodes, and the one thread that runs them."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.is_stopped = False
+        self._executor = SingleThreadedExecutor(context=context)
+        self._nodes: list[Node] = []
+
+    def add(self, make: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        try:
+            node = make(*arguments, context=self.context, **options)
+        except InvalidNamespaceException as error:
+            raise InputError(" ".join(str(error).split())) from None
+        self._nodes.append(node)
+        self._executor.add_node(node)
+        return node
+
+    def spin(self) -> None:
+        """Until a signal. Some node must have a timer, since only a callback ends a wait."""
+        gc.freeze()  # what start-up made stays, so collections need not look at it
+        while not self.is_stopped:
+            self._executor.spin_once()
+
+    def wait_for(self, condition: Callable[[], object], seconds: float) -> bool:
+        """Run callbacks until `condition` holds. Returns whether it did in time."""
+        deadline = time.monotonic() + seconds
+        while not condition():
+            self.check()
+            if (left := deadline - time.monotonic()) <= 0:
+                return False
+            self._executor.spin_once(min(left, 0.05))
+        return True
+
+    def check(self) -> None:
+        if self.is_stopped:
+            raise StoppedError
+
+    def idle(self, seconds: float) -> None:
+        self.wait_for(lambda: False, seconds)
+
+    def call(self, client: Any, request: Any, seconds: float) -> Any:
+        """The response, or None if none came in time."""
+        future = client.call_async(request)
+        if self.wait_for(future.done, seconds):
+            return future.result()
+        client.remove_pending_request(future)
+        return None
+
+    def close(self) -> None:
+        self._executor.shutdown()
+        for node in self._nodes:
+            node.destroy_node()
+        self.context.try_shutdown()
+
+
+def open_session(arguments: Sequence[str] = ()) -> Session:
+    context = Context()
+    try:
+        rclpy.init(
+            args=["", *arguments], context=context, signal_handler_options=SignalHandlerOptions.NO
+        )
+    except (rclpy_implementation.RCLError, rclpy_implementation.UnknownROSArgsError) as error:
+        raise InputError(
+            f"ROS cannot start with {' '.join(arguments) or 'these settings'}: {error}"
+        ) from None
+    return Session(context)
+
+
+@contextmanager
+def ros_session(arguments: Sequence[str] = ()) -> Iterator[Session]:
+    """For a whole program. Ctrl-C and SIGTERM end the block quietly, however often they come."""
+    session = open_session(arguments)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: setattr(session, "is_stopped", True))
+    try:
+        yield session
+    except StoppedError:
+        pass
+    finally:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        session.close()
+
+
+def run_node(make: Callable[..., Node]) -> int:
+    """The main function of a node's executable."""
+    try:
+        with ros_session(sys.argv[1:]) as session:
+            logger = logging.getLogger("action_recognition")
+            logger.setLevel(logging.INFO)
+            logger.addHandler(_RosHandler(session.add(make)))
+            session.spin()
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def node_command(role: str, namespace: str, **parameters: object) -> list[str]:
+    command = [sys.executable, "-m", f"action_recognition.nodes.{role}_node", "--ros-args"]
+    command += ["-r", f"__ns:=/{namespace.strip('/')}"]
+    for name, value in parameters.items():
+        command += ["-p", f"{name}:={json.dumps(value, default=str, ensure_ascii=False)}"]
+    return command
+
+
+@contextmanager
+def node_processes(namespace: str, model: Path) -> Iterator[None]:
+    """Each node in a process of its own, for where `ros2 launch` may be absent."""
+    with ExitStack() as stack:
+        for role in ROLES:
+            command = node_command(
+                role, namespace, **({"model": model} if role == "trainer" else {})
+            )
+            process = stack.enter_context(subprocess.Popen([*command, "--log-level", "warn"]))
+            stack.callback(process.terminate)
+        yield
+
+
+class _RosHandler(logging.Handler):
+    """Passes what the core logs on to /rosout."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__()
+        self._logger = node.get_logger()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # rclpy ties a severity to each line that logs.
+        if record.levelno >= logging.WARNING:
+            self._logger.warning(record.getMessage())
+        else:
+            self._logger.info(record.getMessage())

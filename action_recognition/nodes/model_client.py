@@ -1,0 +1,140 @@
+"""Keeps a node's copy of the model up to date, over ROS."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any
+
+from action_recognition.errors import InputError
+from action_recognition.model.manifest import Manifest, digest_of
+from action_recognition.model.model import Model
+from action_recognition.model.shelf import Shelf
+from action_recognition.model.store import load_model
+from action_recognition.msg import ModelUpdate
+from action_recognition.nodes.base import MODEL_UPDATES, STEPS, StageNode
+from action_recognition.nodes.conversions import stamp_of
+from action_recognition.qtc.states import QtcState
+from action_recognition.srv import GetModelParts
+
+_RETRY = 2.0  # seconds
+_MAX_HOLD = 0.7  # seconds that a state waits for its revision; less than the arbiter waits
+
+
+class ModelClient:
+    """Fetches only the parts of the recognizers in `names`, and only those that it lacks."""
+
+    def __init__(
+        self, node: StageNode, names: Collection[str], on_model: Callable[[Model, int], None]
+    ) -> None:
+        self.shelf = Shelf(names)
+        self.shelf.keep(Model())
+        self._node, self._names, self._on_model = node, names, on_model
+        self._problem = ""
+        self._has_model = False
+        self._updates: deque[tuple[Manifest, int]] = deque(maxlen=MODEL_UPDATES.depth)
+        self._request: tuple[Any, float] | None = None
+        path = node.parameter(
+            "model", "", "A model file to start from. The trainer's updates replace it."
+        )
+        if path and Path(path).expanduser().exists():
+            self.shelf.keep(load_model(Path(path).expanduser()))
+            self._loaded()
+        elif path:
+            node.get_logger().warning(f"{path} does not exist. Waiting for the trainer's model.")
+        self._client = node.create_client(GetModelParts, "get_model_parts")
+        self._subscription = node.create_subscription(
+            ModelUpdate, "model", self._on_update, MODEL_UPDATES
+        )
+
+    @property
+    def revision(self) -> str:
+        return self.shelf.latest.manifest.revision
+
+    @property
+    def is_ready(self) -> bool:
+        has_trainer = self._node.count_publishers(self._subscription.topic_name) > 0
+        return not self._updates and (self._has_model or not has_trainer)
+
+    @property
+    def problems(self) -> list[str]:
+        if self._problem or self._has_model:
+            return [self._problem] if self._problem else []
+        return ["There is no model. Start trainer_node, or set the parameter `model`."]
+
+    def tick(self) -> None:
+        if self._request and time.monotonic() - self._request[1] > _RETRY:
+            self._client.remove_pending_request(self._request[0])
+            self._request = None
+        self._fetch()
+
+    def _on_update(self, message: Any) -> None:
+        try:
+            manifest = Manifest.from_text(message.manifest, "The trainer's model")
+        except InputError as error:
+            self._problem = str(error)
+            self._node.get_logger().error(self._problem)
+            return
+        self._updates.append((manifest, stamp_of(message.renew_before)))
+        self._fetch()
+
+    def _fetch(self) -> None:
+        while self._updates and not self._request:
+            update = self._updates[0]
+            if not (digests := self.shelf.missing(update[0])):
+                self._take({})
+            elif self._client.service_is_ready():
+                future = self._client.call_async(GetModelParts.Request(digests=digests))
+                future.add_done_callback(lambda done, update=update: self._on_parts(update, done))
+                self._request = future, time.monotonic()
+            else:
+                return
+
+    def _on_parts(self, update: tuple[Manifest, int], future: Any) -> None:
+        self._request = None
+        contents = (part.content.tobytes() for part in future.result().parts)
+        parts = {digest_of(content): content for content in contents}
+        if self._updates and self._updates[0] is update:
+            if parts.keys() >= set(self.shelf.missing(update[0])):
+                self._take(parts)
+            else:
+                self._updates.popleft()  # the trainer has moved on, and has said so
+        self._fetch()
+
+    def _take(self, parts: dict[str, bytes]) -> None:
+        manifest, renew_before = self._updates.popleft()
+        is_first = not self._has_model
+        model = self.shelf.put(manifest, parts)
+        self._loaded()
+        # Whatever began before there was a model is not worth finishing without one.
+        self._on_model(model, 2**63 if is_first else renew_before)
+
+    def _loaded(self) -> None:
+        self._has_model, self._problem = True, ""
+        for name in self._names:
+            self.shelf.latest.recognizer(name)  # built now, so that no step waits for it
+
+
+class StateGate:
+    """Holds states back, briefly, while the revision that they name is still on its way."""
+
+    def __init__(
+        self, models: Callable[[str], Model | None], deliver: Callable[[QtcState], None]
+    ) -> None:
+        self._models, self._deliver = models, deliver
+        self._held: deque[tuple[QtcState, float]] = deque()
+        self._given_up: deque[str] = deque(maxlen=8)
+
+    def push(self, state: QtcState) -> None:
+        self._held.append((state, time.monotonic()))
+        self.release()
+
+    def release(self) -> None:
+        while self._held:
+            state, arrived = self._held[0]
+            revision = state.step.revision
+            if not self._models(revision) and revision not in self._given_up:
+                if time.monotonic() - arrived < _MAX_HOLD and len(self._held) < STEPS.depth:
+                    return
+                self._given_up.append(revision)
+            self._deliver(self._held.popleft()[0])

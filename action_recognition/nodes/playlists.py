@@ -1,0 +1,105 @@
+"""A table or a bag as the messages that a replay publishes."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+
+from action_recognition.errors import InputError
+from action_recognition.nodes.conversions import set_point, set_time, stamp_of
+from action_recognition.nodes.subscriptions import message_class
+from action_recognition.recordings.bags import Bag, is_bag, open_bag
+from action_recognition.recordings.selection import Selection
+from action_recognition.recordings.streams import bag_readers
+from action_recognition.recordings.tables import read_trials
+from action_recognition.scene.inputs import TF_STATIC_TOPIC, TF_TOPIC, Source
+from action_recognition.tracking.readings import SECOND
+from action_recognition.tracking.trials import LANDMARK, TRAJECTOR, Trial
+
+_BETWEEN_TRIALS = 10 * SECOND  # longer than any gap that is bridged by default
+_LAST_STAMP = 2**31 * SECOND
+_TABLE_FRAME = "map"
+
+
+class Cue(NamedTuple):
+    moment: int  # when to publish, from any origin
+    topic: str
+    message: Any
+
+
+class Playlist(NamedTuple):
+    types: dict[str, Any]  # by topic
+    awaited: list[str]  # the topics that must have a subscriber
+    cues: Iterator[Cue]
+
+
+@contextmanager
+def open_playlist(path: Path, selection: Selection) -> Iterator[Playlist]:
+    if not is_bag(path):
+        yield _of_table(path, selection)
+        return
+    inputs = selection.inputs(path)
+    with open_bag(path) as bag:
+        topics = list(bag_readers(bag, inputs))
+        types = {topic: message_class(bag.topics[topic].type) for topic in topics}
+        awaited = [topic for topic in topics if topic not in (TF_TOPIC, TF_STATIC_TOPIC)] or topics[
+            :1
+        ]
+        yield Playlist(types, awaited, _bag_cues(bag, types))
+
+
+def _of_table(path: Path, selection: Selection) -> Playlist:
+    topics = {TRAJECTOR: selection.trajector or TRAJECTOR, LANDMARK: selection.landmark or LANDMARK}
+    for name in topics.values():
+        if Source.parse(name).topic != name:
+            raise InputError(
+                f"{path} is a table, which is replayed on plain topics, not on {name}."
+            )
+    trials = read_trials(path, columns=selection.columns)
+    if any(np.abs(trial.trajector.stamps).max() >= _LAST_STAMP for trial in trials):
+        raise InputError(f"{path} has times that ROS stamps cannot hold. Give them in seconds.")
+    types = dict.fromkeys(topics.values(), PoseStamped)
+    return Playlist(types, list(types), _table_cues(trials, topics))
+
+
+def _table_cues(trials: Sequence[Trial], topics: dict[str, str]) -> Iterator[Cue]:
+    """Trials follow one another, with a gap in their stamps but no wait."""
+    shift = skipped = 0
+    end: int | None = None
+    for trial in trials:
+        if end is not None:
+            seconds = -((int(trial.trajector.stamps[0]) - end - _BETWEEN_TRIALS) // SECOND)
+            shift, skipped = seconds * SECOND, skipped + _BETWEEN_TRIALS
+        for fix in trial.fixes():
+            message = PoseStamped()
+            end = fix.stamp + shift
+            set_time(message.header.stamp, end or 1)  # zero would mean "not stamped"
+            message.header.frame_id = _TABLE_FRAME
+            set_point(message.pose.position, fix.position)
+            yield Cue(end - skipped, topics[fix.source], message)
+
+
+def _bag_cues(bag: Bag, types: dict[str, Any]) -> Iterator[Cue]:
+    for topic, _, received, recorded in bag.messages(types):
+        yield Cue(received, topic, _filled(types[topic](), recorded, received))
+
+
+def _filled(message: Any, recorded: Any, received: int) -> Any:
+    """Copy a rosbags message, of any ROS version, field by field."""
+    for name, kind in message.get_fields_and_field_types().items():
+        value = getattr(recorded, name, None)
+        if "/" not in kind:
+            if value is not None:
+                setattr(message, name, value.tolist() if isinstance(value, np.ndarray) else value)
+        elif isinstance(value, list):
+            element = message_class(kind.partition("<")[2].rstrip(">").replace("/", "/msg/"))
+            setattr(message, name, [_filled(element(), each, received) for each in value])
+        elif value is not None:
+            _filled(getattr(message, name), value, received)
+    # The nodes' own receive time would depend on the speed of the replay.
+    if hasattr(message, "frame_id") and not stamp_of(message.stamp):
+        set_time(message.stamp, received)
+    return message

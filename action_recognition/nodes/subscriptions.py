@@ -1,0 +1,158 @@
+"""Subscribes to an input topic with whatever type and QoS its publishers turn out to have."""
+
+import importlib
+import time
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.exceptions import InvalidTopicNameException
+from rclpy.expand_topic_name import expand_topic_name
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.validate_topic_name import validate_topic_name
+
+from action_recognition.errors import InputError
+from action_recognition.likeness import likeliest
+from action_recognition.nodes.base import Traffic
+from action_recognition.scene.inputs import TF_STATIC_TOPIC, TF_TOPIC, Inputs
+from action_recognition.scene.messages import TF_TYPE, reader_of, usable_types, wrong_type
+from action_recognition.tracking.readings import Reading
+
+LATCHED = QoSProfile(depth=1000, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_VOLATILE = {
+    "best_effort": QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT),
+    "reliable": QoSProfile(depth=200),
+}
+RELIABILITIES = tuple(_VOLATILE)
+_SILENCE = 3.0  # seconds
+
+
+def message_class(kind: str) -> Any:
+    package, _, name = kind.rpartition("/")
+    try:
+        return getattr(importlib.import_module(package.replace("/", ".")), name)
+    except ImportError:
+        raise InputError(
+            f"{kind} is not installed. Install the package {kind.split('/')[0]}."
+        ) from None
+
+
+def resolve_topic(node: Node, topic: str) -> str:
+    try:
+        validate_topic_name(topic)
+    except InvalidTopicNameException as error:
+        cause = str(error).partition("\n")[0].rstrip(":")
+        raise InputError(f"{topic!r} cannot be used. {cause}. Correct its spelling.") from None
+    return str(
+        node.resolve_topic_name(expand_topic_name(topic, node.get_name(), node.get_namespace()))
+    )
+
+
+class InputTopic:
+    """One subscription cannot serve both a best-effort publisher and a latched one.
+
+    So the kinds that are needed are looked up in the graph, again and again.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        topic: str,
+        inputs: Inputs,
+        reliability: str,
+        deliver: Callable[[list[Reading]], None],
+    ) -> None:
+        self.name = resolve_topic(node, topic)
+        self.traffic = Traffic()
+        self.heard_at = time.monotonic()
+        self._node, self._topic, self._inputs, self._deliver = node, topic, inputs, deliver
+        self._volatile = _VOLATILE[reliability]
+        self._is_tf = topic in (TF_TOPIC, TF_STATIC_TOPIC)
+        self._usable = (TF_TYPE,) if self._is_tf else usable_types(topic, inputs)
+        self._publishers: list[Any] = []
+        self._kind = self._unusable = ""
+        self._subscriptions: dict[bool, Any] = {}  # by whether it is for latched publishers
+
+    @property
+    def is_subscribed(self) -> bool:
+        return bool(self._subscriptions)
+
+    @property
+    def is_matched(self) -> bool:
+        return (
+            all(each.get_publisher_count() for each in self._subscriptions.values())
+            or not self._publishers
+        )
+
+    def update(self) -> None:
+        self._publishers = self._node.get_publishers_info_by_topic(self.name)
+        usable = [each for each in self._publishers if each.topic_type in self._usable]
+        self._unusable = ""
+        if not usable:
+            if self._publishers:
+                self._unusable = wrong_type(self.name, self._publishers[0].topic_type, self._usable)
+            return
+        kinds = {each.topic_type for each in usable}
+        wanted = {_is_latched(each.qos_profile) for each in usable}
+        for is_latched in list(self._subscriptions):
+            if is_latched not in wanted or self._kind not in kinds:
+                self._node.destroy_subscription(self._subscriptions.pop(is_latched))
+        self._kind = self._kind if self._kind in kinds else min(kinds)
+        try:
+            for is_latched in wanted - self._subscriptions.keys():
+                self._subscriptions[is_latched] = self._subscribe(
+                    LATCHED if is_latched else self._volatile
+                )
+        except InputError as error:
+            self._unusable = f"{self.name} cannot be read: {error}"
+
+    def problem(self) -> tuple[str, str]:
+        """A key for the kind of problem, and the message; or nothing."""
+        if self._unusable:
+            return "type", self._unusable
+        has_held = self.traffic.received and True in self._subscriptions
+        if self._is_tf or has_held or time.monotonic() - self.heard_at < _SILENCE:
+            return "", ""
+        if self._publishers and not self.is_matched:
+            return "qos", (
+                f"{self.name} has a publisher whose QoS does not match. If it is best-effort, set "
+                "the parameter `reliability` to best_effort."
+            )
+        if self.traffic.received:
+            return "silence", f"{self.name} has fallen silent. Check the tracker."
+        others = [
+            name
+            for name, kinds in self._node.get_topic_names_and_types()
+            if name != self.name
+            and set(kinds) & set(self._usable)
+            and not name.endswith("/markers")
+        ]
+        state = "has a publisher, but no message" if self._publishers else "has no publisher"
+        hint = (
+            f"The likeliest topics are {likeliest(self._topic, others)}"
+            if others
+            else "No topic has positions"
+        )
+        return "absence", f"{self.name} {state}. {hint}."
+
+    def _subscribe(self, qos: QoSProfile) -> Any:
+        read = reader_of(self._topic, self._kind, self._inputs)
+        clock = self._node.get_clock()
+
+        def receive(message: Any, info: dict[str, Any]) -> None:
+            self.traffic.count(info)
+            self.heard_at = time.monotonic()
+            # The middleware's own receive time leaves out the wait in the queue.
+            is_simulated = clock.ros_time_is_active or not info["received_timestamp"]
+            self._deliver(
+                read(
+                    message, clock.now().nanoseconds if is_simulated else info["received_timestamp"]
+                )
+            )
+
+        return self._node.create_subscription(message_class(self._kind), self.name, receive, qos)
+
+
+def _is_latched(qos: QoSProfile) -> bool:
+    is_reliable = qos.reliability == ReliabilityPolicy.RELIABLE
+    return bool(is_reliable and qos.durability == DurabilityPolicy.TRANSIENT_LOCAL)

@@ -1,0 +1,107 @@
+"""The `teach` service, which may have to wait for the motion that it is to store."""
+
+import time
+from typing import Any, NamedTuple
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
+from rclpy.task import Future
+
+from action_recognition.errors import InputError
+from action_recognition.labels import clean_label
+from action_recognition.model import picking
+from action_recognition.model.history import Cut
+from action_recognition.model.trainer import Trainer
+from action_recognition.nodes.conversions import set_time, stamp_of
+from action_recognition.srv import Teach
+from action_recognition.tracking.readings import SECOND
+
+DEFAULT_TIMEOUT = 60.0
+_IN_FLIGHT = 0.3  # seconds for the states of what was just performed to arrive
+
+
+class _Waiting(NamedTuple):
+    pick: picking.Picker
+    not_before: float
+    deadline: float
+    future: Future
+
+
+class TeachService:
+    def __init__(self, node: Node, trainer: Trainer) -> None:
+        self._node, self._trainer = node, trainer
+        self._waiting: list[_Waiting] = []
+        self._started: tuple[int, Any] | None = None  # the history's serial, and the request
+        node.create_service(Teach, "teach", self._respond, callback_group=ReentrantCallbackGroup())
+
+    def check(self) -> None:
+        """Answer the requests whose motion has come, or whose time is up."""
+        now = time.monotonic()
+        for waiting in self._waiting:
+            if now < waiting.not_before:
+                continue
+            try:
+                if cut := waiting.pick():
+                    waiting.future.set_result(cut)
+                elif now > waiting.deadline:
+                    raise InputError(
+                        "No episode ended in time. Perform the action, then hold still."
+                    )
+            except InputError as error:
+                waiting.future.set_result(error)
+        self._waiting = [waiting for waiting in self._waiting if not waiting.future.done()]
+
+    async def _respond(self, request: Any, response: Any) -> Any:
+        try:
+            if request.mode == Teach.Request.START:
+                self._started = self._trainer.history.serial, request
+                response.message = "Recording. Stop when the action is over."
+            else:
+                await self._teach(request, response)
+            response.success = True
+            self._node.get_logger().info(response.message)
+        except InputError as error:
+            response.message = str(error)
+            self._node.get_logger().warning(f"Teaching failed: {error}")
+        response.revision = self._trainer.model.manifest.revision
+        return response
+
+    async def _teach(self, request: Any, response: Any) -> None:
+        is_stop = request.mode == Teach.Request.STOP
+        if is_stop and self._started:
+            for name in ("label", "subject", "pair", "track"):
+                setattr(request, name, getattr(request, name) or getattr(self._started[1], name))
+        label = clean_label(request.label)
+        now, future = time.monotonic(), Future(executor=self._node.executor)
+        timeout = request.timeout if request.timeout > 0 else DEFAULT_TIMEOUT
+        self._waiting.append(
+            _Waiting(self._picker(request), now + _IN_FLIGHT * is_stop, now + timeout, future)
+        )
+        self.check()
+        cut: Cut | InputError = future.result() if future.done() else await future
+        if isinstance(cut, InputError):
+            raise cut
+        response.demonstration = self._trainer.teach(cut, label, request.subject)
+        set_time(response.start, cut.start)
+        set_time(response.end, cut.end)
+        count = self._trainer.model.manifest.counts.get(label, 0)
+        response.message = (
+            f"Stored {(cut.end - cut.start) / SECOND:.1f} s as demonstration {count} of {label}."
+        )
+
+    def _picker(self, request: Any) -> picking.Picker:
+        history, of = self._trainer.history, (request.pair, request.track)
+        if request.mode == Teach.Request.LAST:
+            return picking.last_episode(history, *of)
+        if request.mode == Teach.Request.NEXT:
+            return picking.next_episode(history, *of)
+        if request.mode == Teach.Request.RANGE:
+            return picking.time_range(history, stamp_of(request.start), stamp_of(request.end), *of)
+        if request.mode != Teach.Request.STOP:
+            raise InputError(
+                f"There is no mode {request.mode}. See `ros2 interface show` for Teach."
+            )
+        if not self._started:
+            raise InputError("Nothing is being recorded. Start first.")
+        (serial, _), self._started = self._started, None
+        return picking.since(history, serial, *of)

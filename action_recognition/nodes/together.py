@@ -1,0 +1,42 @@
+"""Hosts all the nodes in one process."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from rclpy.parameter import Parameter
+
+from action_recognition import msg
+from action_recognition.arbiter.outputs import ActionEvent
+from action_recognition.nodes.arbiter_node import ArbiterNode
+from action_recognition.nodes.base import STEPS
+from action_recognition.nodes.conversions import read_event
+from action_recognition.nodes.hosting import ros_session
+from action_recognition.nodes.qtc_node import QtcNode
+from action_recognition.nodes.recognizer_node import RecognizerNode
+from action_recognition.nodes.trainer_node import TrainerNode
+from action_recognition.recognizers.registry import RECOGNIZERS
+
+
+def run_together(
+    namespace: str,
+    parameters: Mapping[str, Any],
+    ros_arguments: Sequence[str],
+    on_event: Callable[[ActionEvent], None],
+) -> None:
+    """Until Ctrl-C. `model` among the parameters is the trainer's; the rest are the QTC node's."""
+    logging.getLogger("action_recognition").setLevel(logging.INFO)
+    given = [Parameter(name, value=value) for name, value in parameters.items()]
+    model = [each for each in given if each.name == "model"]
+    with ros_session(ros_arguments) as session:
+        session.add(TrainerNode, namespace=namespace, parameter_overrides=model)
+        session.add(
+            QtcNode, namespace=namespace, parameter_overrides=[x for x in given if x not in model]
+        )
+        for name in RECOGNIZERS:
+            session.add(RecognizerNode, name, namespace=namespace)
+        arbiter = session.add(ArbiterNode, namespace=namespace)
+        arbiter.create_subscription(
+            msg.ActionEvent, "actions", lambda event: on_event(read_event(event)), STEPS
+        )
+        session.spin()

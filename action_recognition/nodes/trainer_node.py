@@ -1,0 +1,162 @@
+"""The node that teaches, forgets, and hands the model to the others."""
+
+import os
+import sys
+from array import array
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from geometry_msgs.msg import Point
+
+from action_recognition import msg, srv
+from action_recognition.errors import InputError
+from action_recognition.model.choices import PLANES, Choices
+from action_recognition.model.model import Model
+from action_recognition.model.sketches import Sketch, sketches
+from action_recognition.model.store import load_stored
+from action_recognition.model.trainer import Trainer
+from action_recognition.nodes.base import MODEL_UPDATES, StageNode
+from action_recognition.nodes.conversions import read_state, set_time
+from action_recognition.nodes.hosting import run_node
+from action_recognition.nodes.teach_service import TeachService
+from action_recognition.qtc.calculus import VARIANTS
+
+
+class TrainerNode(StageNode):
+    def __init__(self, **options: Any) -> None:
+        super().__init__("trainer", **options)
+        path = self.parameter("model", "", "The model file. By default, one under $ROS_HOME.")
+        new = "For a model that does not exist yet."
+        choices = Choices(
+            plane=self.parameter("plane", "xy", f"The plane of motion. {new}", PLANES),
+            variant=self.parameter("variant", "c", f"Of QTC. {new}", VARIANTS),
+            min_speed=self.parameter("min_speed", 0.0, f"The dead band; 0 derives it. {new}")
+            or None,
+        )
+        self._updates = self.create_publisher(msg.ModelUpdate, "model", MODEL_UPDATES)
+        self._trainer = Trainer(
+            Path(path).expanduser() if path else self._default_path(), choices, self._announce
+        )
+        self._say_what_is_known()
+        self._teaching = TeachService(self, self._trainer)
+        self._states = self.input(msg.QtcState, "qtc", self._on_state)
+        self._serve(srv.Forget, "forget", self._forget)
+        self._serve(srv.Relabel, "relabel", self._relabel)
+        self._serve(srv.ListDemonstrations, "list_demonstrations", self._list_demonstrations)
+        self.create_service(srv.ListActions, "list_actions", self._list_actions)
+        self.create_service(srv.GetModelParts, "get_model_parts", self._get_parts)
+
+    def tick(self) -> None:
+        self._trainer.poll()
+        self._teaching.check()
+
+    def status(self) -> tuple[Iterable[str], dict[str, object]]:
+        manifest = self._trainer.model.manifest
+        return filter(None, [self._trainer.problem]), {
+            "revision": manifest.revision,
+            "actions": len(manifest.labels),
+            "demonstrations": sum(manifest.counts.values()),
+            "retraining": self._trainer.is_working,
+        }
+
+    def progress(self, request: Any, response: Any) -> None:
+        response.ready = self._states.get_publisher_count() > 0
+        response.revision = self._trainer.model.manifest.revision
+        response.states = self._trainer.history.serial
+
+    def destroy_node(self) -> None:
+        self._trainer.close()
+        super().destroy_node()
+
+    def _default_path(self) -> Path:
+        home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
+        name = self.get_namespace().strip("/").replace("/", ".") or "root"
+        return home / "action_recognition" / f"{name}.model"
+
+    def _say_what_is_known(self) -> None:
+        path, labels = self._trainer.path, self._trainer.model.labels
+        if path.exists():
+            self.get_logger().info(f"{path} knows: {', '.join(labels) or 'nothing'}.")
+        else:
+            self.get_logger().warning(
+                f"{path} does not exist, so no action is known. Teaching makes it."
+            )
+
+    def _announce(self, model: Model, renew_before: int) -> None:
+        update = msg.ModelUpdate(manifest=model.manifest.text)
+        set_time(update.renew_before, renew_before)
+        self._updates.publish(update)
+
+    def _on_state(self, message: Any) -> None:
+        state = read_state(message)
+        self._trainer.history.push(state)
+        if state.ending:
+            self._teaching.check()
+
+    def _serve(self, kind: Any, name: str, work: Callable[[Any, Any], str]) -> None:
+        """`work` returns the message for success, or raises the one for failure."""
+
+        def respond(request: Any, response: Any) -> Any:
+            try:
+                response.message, response.success = work(request, response), True
+            except InputError as error:
+                response.message = str(error)
+            if hasattr(response, "revision"):
+                response.revision = self._trainer.model.manifest.revision
+            return response
+
+        self.create_service(kind, name, respond)
+
+    def _forget(self, request: Any, _: Any) -> str:
+        if sum(map(bool, (request.label, request.last, request.demonstration))) != 1:
+            raise InputError("Give exactly one of label, last and demonstration.")
+        if request.label:
+            count = self._trainer.forget_label(request.label)
+            return f"Forgot {request.label} and its {count} demonstrations."
+        label = self._trainer.forget_demonstration(request.demonstration or None)
+        return f"Forgot a demonstration of {label}."
+
+    def _relabel(self, request: Any, _: Any) -> str:
+        self._trainer.relabel(request.demonstration, request.label)
+        return f"The demonstration is now one of {request.label}."
+
+    def _list_demonstrations(self, _: Any, response: Any) -> str:
+        if self._trainer.path.exists():
+            response.demonstrations = list(
+                map(_demonstration, sketches(load_stored(self._trainer.path)))
+            )
+        return ""
+
+    def _list_actions(self, _: Any, response: Any) -> Any:
+        manifest = self._trainer.model.manifest
+        response.labels = manifest.labels
+        response.demonstrations = list(manifest.counts.values())
+        response.consolidated = [label in manifest.consolidated_labels for label in manifest.labels]
+        response.revision, response.model = manifest.revision, str(self._trainer.path)
+        return response
+
+    def _get_parts(self, request: Any, response: Any) -> Any:
+        parts = self._trainer.shelf.parts
+        response.parts = [
+            msg.ModelPart(digest=digest, content=array("B", parts[digest]))
+            for digest in request.digests
+            if digest in parts
+        ]
+        return response
+
+
+def _demonstration(sketch: Sketch) -> Any:
+    paths = {
+        role: [Point(x=x, y=y) for x, y in getattr(sketch, role)]
+        for role in ("trajector", "landmark")
+    }
+    return msg.Demonstration(**sketch._asdict() | paths)
+
+
+def main() -> int:
+    return run_node(TrainerNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,102 @@
+"""A table or a bag as the readings that trackers would have delivered."""
+
+import logging
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from action_recognition.errors import InputError
+from action_recognition.problems import Problems
+from action_recognition.recordings.bags import Bag, is_bag, open_bag
+from action_recognition.recordings.selection import Selection
+from action_recognition.recordings.tables import read_trials
+from action_recognition.scene.inputs import TF_STATIC_TOPIC, TF_TOPIC, Inputs
+from action_recognition.scene.messages import TF_TYPE, Reader, reader_of, usable_types, wrong_type
+from action_recognition.scene.scene import Scene
+from action_recognition.tracking.readings import Reading
+from action_recognition.tracking.settings import TrackingSettings
+from action_recognition.tracking.trials import Trial
+
+_PEEK = 200  # messages of a topic in which its frame should show
+
+logger = logging.getLogger(__name__)
+
+
+class Recording(NamedTuple):
+    path: Path
+    name: str  # of the trial, where a table has several
+    inputs: Inputs
+    readings: Iterator[Reading]
+    size: int  # about how many readings there are
+    start: int  # a bag's first receive time, or a table's first stamp
+    bag: Bag | None = None
+    trial: Trial | None = None
+
+    def conclude(self, scene: Scene, problems: Problems, paired: Collection[str]) -> None:
+        """Warn of what went wrong. Refuse the recording if none of its pairs is in `paired`."""
+        where = f"{self.path}, trial {self.name!r}" if self.name else str(self.path)
+        messages = list(dict.fromkeys(problems.seen.values()))
+        for pair in self.inputs.pairs:
+            if pair.name not in paired and (cause := scene.why_unpaired(pair)) not in messages:
+                messages.insert(0, cause)
+        if not paired and not self.name:
+            raise InputError(f"{where}: {messages[0]}")
+        for message in messages:
+            logger.warning("%s: %s", where, message)
+
+
+@contextmanager
+def open_recordings(path: Path, selection: Selection) -> Iterator[list[Recording]]:
+    """A bag is one recording, and is read as a stream. A table has one for each trial."""
+    if is_bag(path):
+        inputs = selection.inputs(path)
+        with open_bag(path) as bag:
+            readers = bag_readers(bag, inputs)
+            size = sum(bag.topics[topic].count for topic in readers)
+            yield [Recording(path, "", inputs, _readings(bag, readers), size, bag.start, bag)]
+        return
+    trials = read_trials(path, columns=selection.columns)
+    yield [
+        Recording(
+            path,
+            trial.name,
+            Inputs(),
+            trial.fixes(),
+            2 * len(trial.trajector.stamps),
+            int(trial.trajector.stamps[0]),
+            trial=trial,
+        )
+        for trial in trials
+    ]
+
+
+def bag_readers(bag: Bag, inputs: Inputs) -> dict[str, list[Reader]]:
+    """The topics that `inputs` need, TF among them only if it is of use."""
+    readers: dict[str, list[Reader]] = {}
+    for wanted in inputs.topics:
+        topic = bag.find(wanted)
+        kind, usable = bag.topics[topic].type, usable_types(wanted, inputs)
+        if kind not in usable:
+            raise InputError(f"{bag.path}: {wrong_type(topic, kind, usable)}")
+        readers.setdefault(topic, []).append(reader_of(wanted, kind, inputs))
+    scene = Scene(inputs, TrackingSettings(), Problems())
+    for topic, own in readers.items():
+        for reading in islice(_readings(bag, {topic: own}), _PEEK):
+            scene.push(reading)
+    if scene.needs_transforms or not all(scene.has_seen(source.name) for source in inputs.sources):
+        for topic in (TF_TOPIC, TF_STATIC_TOPIC):
+            if (
+                topic in bag.topics
+                and bag.topics[topic].count
+                and bag.topics[topic].type == TF_TYPE
+            ):
+                readers[topic] = [reader_of(topic, TF_TYPE, inputs)]
+    return readers
+
+
+def _readings(bag: Bag, readers: dict[str, list[Reader]]) -> Iterator[Reading]:
+    for topic, _, received, message in bag.messages(readers):
+        for read in readers[topic]:
+            yield from read(message, received)

@@ -1,0 +1,25 @@
+# The nodes' parameters, at their defaults. Copy this file, and pass it as params_file.
+# The rate, dead band and plane are not here: the model holds them.
+
+/**/qtc_node:
+  ros__parameters:
+    # trajector: /person/pose
+    # landmark: tf:base_link
+    # pairs: ["hand_cup=/hand/pose,/cup/pose", "hand_box=/hand/pose,/box/pose"]
+    # fixed_frame: odom
+    # odometry: [/odom]
+    reliability: best_effort
+
+/**/arbiter_node:
+  ros__parameters:
+    early_confidence: 0.8
+    early_hold: 0.5
+    patience: 1.0
+
+/**/trainer_node:
+  ros__parameters:
+    # model: ~/lab.model
+    # These apply to a model that does not exist yet.
+    plane: xy
+    variant: c
+    min_speed: 0.0

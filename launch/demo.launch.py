@@ -1,0 +1,38 @@
+"""Trains on simulated performers, then replays a new one into the nodes."""
+
+import atexit
+import shutil
+import tempfile
+from pathlib import Path
+
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, IncludeLaunchDescription
+from launch.launch_description_sources import PythonLaunchDescriptionSource
+from launch_ros.substitutions import ExecutableInPackage
+
+
+def generate_launch_description() -> LaunchDescription:
+    folder = tempfile.mkdtemp(prefix="action_recognition_demo_")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    replay = IncludeLaunchDescription(
+        PythonLaunchDescriptionSource(str(Path(__file__).with_name("replay.launch.py"))),
+        launch_arguments={"model": f"{folder}/demo.model", "input": f"{folder}/demo.csv"}.items(),
+    )
+
+    def replay_if_trained(event: object, context: LaunchContext) -> IncludeLaunchDescription | None:
+        return replay if getattr(event, "returncode", 1) == 0 and not context.is_shutdown else None
+
+    command = [
+        ExecutableInPackage("action-recognition", "action_recognition"),
+        "demo",
+        "--prepare",
+        folder,
+    ]
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument(
+                "speed", default_value="1", description="Times real time; 0 sets no limit."
+            ),
+            ExecuteProcess(cmd=command, name="train", output="screen", on_exit=replay_if_trained),
+        ]
+    )

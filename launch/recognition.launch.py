@@ -1,0 +1,69 @@
+"""Starts the six nodes, each in its own process."""
+
+from pathlib import Path
+
+from ament_index_python.packages import get_package_share_directory
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+PACKAGE = "action_recognition"
+ARGUMENTS = {
+    "model": ("", "The model file, made at the first teaching. By default, one under $ROS_HOME."),
+    "trajector": ("", "The object that acts: a topic, tf:FRAME or tf:PATTERN*."),
+    "landmark": ("", "The object acted on: a topic, tf:FRAME or point:X,Y."),
+    "fixed_frame": ("", "The frame that both objects are brought into."),
+    "params_file": ("", "Further parameters, like those in config/recognition.yaml."),
+    "namespace": (PACKAGE, "Of the nodes, their topics and their services."),
+    "use_sim_time": ("false", "Whether the nodes follow /clock."),
+}
+OWN_ARGUMENTS = {"qtc": ("trajector", "landmark", "fixed_frame"), "trainer": ("model",)}
+
+
+def start_nodes(context: LaunchContext) -> list[Node]:
+    def given(name: str) -> str:
+        return str(LaunchConfiguration(name).perform(context))
+
+    defaults = Path(get_package_share_directory(PACKAGE), "config", "recognition.yaml")
+    params_file = Path(given("params_file") or defaults).expanduser()
+    if not params_file.is_file():
+        raise FileNotFoundError(f"The params_file {params_file} does not exist.")
+    nodes = []
+    for role in ("trainer", "qtc", "hmm", "lstm", "sa_pomdp", "arbiter"):
+        # An argument that was left out must not override the file.
+        own = {
+            name: ParameterValue(LaunchConfiguration(name), value_type=str)
+            for name in OWN_ARGUMENTS.get(role, ())
+            if given(name)
+        }
+        if given("use_sim_time").lower() != "false":
+            own["use_sim_time"] = ParameterValue(
+                LaunchConfiguration("use_sim_time"), value_type=bool
+            )
+        nodes.append(
+            Node(
+                package=PACKAGE,
+                executable=f"{role}_node",
+                name=f"{role}_node",
+                namespace=given("namespace") or "/",
+                parameters=[str(params_file), *([own] if own else [])],
+                output="screen",
+                on_exit=stop_if_refused,
+            )
+        )
+    return nodes
+
+
+def stop_if_refused(event: object, context: LaunchContext) -> Shutdown | None:
+    """A node that refuses its model or parameters ends the launch. One that is killed does not."""
+    return Shutdown(reason="a node could not run") if getattr(event, "returncode", 0) == 1 else None
+
+
+def generate_launch_description() -> LaunchDescription:
+    arguments = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in ARGUMENTS.items()
+    ]
+    return LaunchDescription([*arguments, OpaqueFunction(function=start_nodes)])

@@ -1,0 +1,20 @@
+# An action that is under way or, if `final`, over. Every early event gets a final one.
+
+std_msgs/Header header  # the stamp of the step that brought the decision
+string pair
+string track            # which object, where a source reports many
+uint64 episode
+uint32 number           # within the episode; the same for an action's early and final event
+string revision
+
+bool final
+string label            # `best`, or "unknown"
+string best             # the likeliest known label
+float64 confidence      # the probability that the action is `best`
+builtin_interfaces/Time start
+builtin_interfaces/Time end
+
+bool interrupted        # tracking ended before the objects came to rest
+string[] missing        # recognizers that were late or dead
+uint32 lost_steps       # of the episode so far, that never reached the arbiter
+string problem          # why the motion cannot be compared with the demonstrations

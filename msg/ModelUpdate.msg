@@ -1,0 +1,4 @@
+# A revision of the model. Nodes fetch the parts that they lack from `get_model_parts`.
+
+string manifest                       # JSON, as in the model file
+builtin_interfaces/Time renew_before  # open episodes that began before this end now
