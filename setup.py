@@ -15,12 +15,16 @@ setup(
     maintainer=manifest.findtext("maintainer"),
     maintainer_email=manifest.find("maintainer").get("email"),
     packages=find_packages(include=["action_recognition", "action_recognition.*"]),
-    package_data={"action_recognition": ["py.typed"]},
+    package_data={"action_recognition": ["py.typed", "evaluation/templates/*", "studio/static/*"]},
     # Puts the manifest in source archives too, which need it to run this file.
     data_files=[("share/doc/action_recognition", ["package.xml"])],
     python_requires=">=3.10",
     install_requires=[
+        "aiohttp>=3.8",
         "click>=8.0",
+        "jinja2>=3.0",
+        "joblib>=1.3",
+        "matplotlib>=3.6",
         "numpy>=1.26",
         "rosbags>=0.11.9,<0.12",
         "scipy>=1.11",

@@ -16,6 +16,19 @@ LAUNCH_TESTS = TESTS / "launch"
 ROS_SOURCE = os.environ.get("ACTION_RECOGNITION_ROS")
 
 pytest.register_assert_rewrite("support")
+pytest_plugins = ["support.models"]
+# As in the nodes and the command line: more threads would only wait for each other.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture
+def system(tmp_path, monkeypatch):
+    """Starts real nodes in a namespace of their own, and ends them after the test."""
+    from support.ros import ros_system
+
+    monkeypatch.setenv("ROS_HOME", str(tmp_path / "ros_home"))
+    with ros_system(tmp_path) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

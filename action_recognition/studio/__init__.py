@@ -1,0 +1,1 @@
+"""A browser page in which to teach, watch and record."""

@@ -1,0 +1,104 @@
+"""Real nodes in processes of their own, and a node in the test's process to talk to them."""
+
+import signal
+import subprocess
+import uuid
+from contextlib import contextmanager
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.node import Node
+from rclpy.qos import QoSProfile
+
+from action_recognition import srv
+from action_recognition.nodes.hosting import ROLES, node_command, open_session
+from action_recognition.nodes.replay import Replayer
+from action_recognition.recordings.selection import Selection
+from action_recognition.recordings.tables import write_trials
+
+DEADLINE = 60.0
+DEEP = QoSProfile(depth=20_000)
+
+
+class System:
+    """One namespace of nodes. Their output is in `log(role)`."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.namespace = f"test_{uuid.uuid4().hex[:8]}"
+        self.session = open_session()
+        self.node = self.session.add(Node, "test", namespace=self.namespace)
+        self.processes = {}
+        self.events = []
+        self._replayer = Replayer(self.session, self.namespace, on_event=self.events.append)
+        self._reports = {}
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._note, 100)
+
+    def start(self, *roles, **parameters):
+        for role in roles or ROLES:
+            with (self.folder / f"{role}.log").open("a") as log:
+                command = node_command(role, self.namespace, **parameters)
+                self.processes[role] = subprocess.Popen(command, stdout=log, stderr=log)
+
+    def stop(self, *roles, number=signal.SIGINT):
+        """Returns the exit statuses."""
+        stopping = [self.processes.pop(role) for role in roles or list(self.processes)]
+        for process in stopping:
+            process.send_signal(number)
+        return [process.wait(DEADLINE) for process in stopping]
+
+    def log(self, role):
+        return (self.folder / f"{role}.log").read_text()
+
+    def wait_for(self, condition):
+        assert self.session.wait_for(condition, DEADLINE), {x: self.log(x) for x in self.processes}
+
+    def listen(self, kind, topic):
+        """A list that fills with the topic's messages."""
+        messages = []
+        self.node.create_subscription(kind, topic, messages.append, DEEP)
+        return messages
+
+    def diagnosis(self, role):
+        """The latest message of the node on /diagnostics, and its figures."""
+        status = self._reports.get(f"/{self.namespace}/{role}_node")
+        return (status.message, {x.key: x.value for x in status.values}) if status else ("", {})
+
+    def call(self, kind, name, **fields):
+        client = self.node.create_client(kind, name)
+        self.wait_for(client.service_is_ready)
+        response = self.session.call(client, kind.Request(**fields), DEADLINE)
+        self.node.destroy_client(client)
+        assert response is not None
+        return response
+
+    def teach(self, label="", **fields):
+        return self.call(srv.Teach, "teach", label=label, **fields)
+
+    def known(self):
+        response = self.call(srv.ListActions, "list_actions")
+        return dict(zip(response.labels, response.demonstrations, strict=True))
+
+    def replay(self, recording, selection=None, speed=0, **options):
+        """Replay a trial, or a file. Returns the final events that it brought."""
+        if hasattr(recording, "fixes"):
+            write_trials(self.folder / "replayed.csv", [recording])
+            recording = self.folder / "replayed.csv"
+        before = len(self.events)
+        self._replayer.play(
+            recording, selection or Selection(), speed=speed, needs_nodes=True, **options
+        )
+        return [event for event in self.events[before:] if event.final]
+
+    def _note(self, report):
+        self._reports |= {status.name: status for status in report.status}
+
+
+@contextmanager
+def ros_system(folder):
+    system = System(folder)
+    try:
+        yield system
+    finally:
+        if system.processes:
+            system.stop(number=signal.SIGKILL)
+        system.session.close()
