@@ -1,0 +1,91 @@
+"""Scores of predicted labels against true ones."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from action_recognition.arrays import Floats, Ints
+
+CALIBRATION_BINS = 10
+
+
+class Figures(NamedTuple):
+    precision: float  # 0 for a label that is never predicted
+    recall: float
+    f1: float
+    support: int  # true instances
+
+
+class Bin(NamedTuple):
+    """The predictions within one band of confidence."""
+
+    confidence: float
+    accuracy: float
+    size: int
+
+
+def figures_of_counts(right: int, predicted: int, true: int) -> Figures:
+    if not right:
+        return Figures(0.0, 0.0, 0.0, true)
+    return Figures(right / predicted, right / true, 2 * right / (predicted + true), true)
+
+
+def label_figures(truth: Sequence[str], predicted: Sequence[str]) -> dict[str, Figures]:
+    """For each label in `truth`, sorted. Predicting any other label only costs recall."""
+    right = Counter(true for true, said in zip(truth, predicted, strict=True) if true == said)
+    times_said = Counter(predicted)
+    return {
+        label: figures_of_counts(right[label], times_said[label], support)
+        for label, support in sorted(Counter(truth).items())
+    }
+
+
+def macro_figures(truth: Sequence[str], predicted: Sequence[str]) -> Figures:
+    """Unweighted means over the labels in `truth`; zeros if it is empty."""
+    rows = [figures[:3] for figures in label_figures(truth, predicted).values()]
+    precision, recall, f1 = np.mean(rows or [(0, 0, 0)], axis=0).tolist()
+    return Figures(precision, recall, f1, len(truth))
+
+
+def macro_f1(truth: Sequence[str], predicted: Sequence[str]) -> float:
+    """The mean F1 of the labels in `truth`."""
+    return macro_figures(truth, predicted).f1
+
+
+def confusion_matrix(
+    truth: Sequence[str], predicted: Sequence[str], rows: Sequence[str], columns: Sequence[str]
+) -> Ints:
+    """(rows, columns): how often each true label was given each predicted one."""
+    counts = Counter(zip(truth, predicted, strict=True))
+    table = [[counts[row, column] for column in columns] for row in rows]
+    return np.array(table, dtype=np.int64).reshape(len(rows), len(columns))
+
+
+def reliability(confidences: Sequence[float], is_right: Sequence[bool]) -> list[Bin]:
+    """The occupied ones among CALIBRATION_BINS bands of equal width."""
+    stated, right = np.array(confidences, dtype=float), np.array(is_right, dtype=float)
+    bands = np.minimum((stated * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    return [
+        Bin(float(stated[own].mean()), float(right[own].mean()), int(own.sum()))
+        for own in (bands == band for band in np.unique(bands))
+    ]
+
+
+def calibration_error(confidences: Sequence[float], is_right: Sequence[bool]) -> float:
+    """Expected calibration error: Σ (size / total) · |accuracy − confidence| over the bands."""
+    gaps = (x.size * abs(x.accuracy - x.confidence) for x in reliability(confidences, is_right))
+    return sum(gaps) / max(1, len(confidences))
+
+
+def stable_correctness(truth: Sequence[str], predicted: Sequence[Sequence[str]]) -> Floats:
+    """(shares,): the part of the trials that is right at a share, and at every later one.
+
+    `predicted` is (trials, shares), with the shares of the trial rising.
+    """
+    right = np.array(
+        [[said == true for said in row] for true, row in zip(truth, predicted, strict=True)]
+    )
+    stays_right = np.logical_and.accumulate(right[:, ::-1], axis=1)[:, ::-1]
+    return np.asarray(stays_right.mean(axis=0))

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+from action_recognition.evaluation import metrics
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_figures_agree_with_scikit_learn(seed):
+    peer = pytest.importorskip("sklearn.metrics")
+    random = np.random.default_rng(seed)
+    truth = random.choice(list("abcd"), 40).tolist()
+    predicted = random.choice(list("abce"), 40).tolist()  # never d; e is never true
+    labels = sorted(set(truth))
+    each = peer.precision_recall_fscore_support(truth, predicted, labels=labels, zero_division=0)
+    ours = metrics.label_figures(truth, predicted)
+    np.testing.assert_allclose(list(ours.values()), np.transpose(each))
+    assert metrics.macro_f1(truth, predicted) == pytest.approx(each[2].mean())
+    np.testing.assert_array_equal(
+        metrics.confusion_matrix(truth, predicted, labels, labels),
+        peer.confusion_matrix(truth, predicted, labels=labels),
+    )
+
+
+def test_no_trials_score_zero():
+    assert metrics.macro_f1([], []) == 0
+
+
+def test_calibration_error_weighs_each_band_by_its_size():
+    confidences, is_right = [1.0, 0.9, 0.95, 0.2], [True, False, True, False]
+    expected = 3 / 4 * (0.95 - 2 / 3) + 1 / 4 * 0.2
+    assert metrics.calibration_error(confidences, is_right) == pytest.approx(expected)
+
+
+def test_an_answer_is_stable_only_if_it_never_changes_again():
+    predicted = [list("aaaa"), list("abaa"), list("aaab"), list("bbba")]
+    assert metrics.stable_correctness("aaaa", predicted).tolist() == [0.25, 0.25, 0.5, 0.75]
