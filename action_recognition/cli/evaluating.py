@@ -1,0 +1,170 @@
+"""The command that measures how well actions are recognized."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from action_recognition.cli import options
+from action_recognition.cli.output import note, printable, progress, result
+from action_recognition.errors import InputError
+
+if TYPE_CHECKING:
+    from action_recognition.evaluation.results import Evaluation
+    from action_recognition.evaluation.study import Entry
+    from action_recognition.recordings.selection import Selection
+
+_WIDTH = 100
+
+
+@click.command()
+@click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=options.PATH)
+@click.option("--manifest", multiple=True, type=options.PATH, help="A table of bags, one a row.")
+@click.option(
+    "--folds", type=click.IntRange(min=2), help="Stratified k-fold (the default, with 5)."
+)
+@click.option("--leave-one-subject-out", is_flag=True, help="One fold for each subject.")
+@click.option(
+    "--test", multiple=True, type=options.PATH, metavar="INPUT", help="Test on this. Repeatable."
+)
+@click.option("--test-labels", multiple=True, metavar="TABLE|TOPIC", help="--labels, for --test.")
+@click.option("--model", type=options.PATH, help="Test this model on the inputs; train nothing.")
+@click.option(
+    "--learning-curve", is_flag=True, help="Also retrain on 1, 2, 4, ... examples a class."
+)
+@click.option("--draws", type=click.IntRange(min=1), help="Of the curve's examples, in each fold.")
+@click.option("--jobs", type=click.IntRange(min=1), help="Folds at once (default: one a core).")
+@click.option("--report", type=options.PATH, metavar="FILE.html", help="Write a page with plots.")
+@click.option(
+    "--csv", "table", type=options.PATH, metavar="FILE", help="Write a row for each trial."
+)
+@click.option("--figures", type=options.PATH, metavar="FOLDER", help="Write SVG and PDF figures.")
+@click.option("--force", is_flag=True, help="Replace outputs that exist; never an input.")
+@options.choices
+@options.labels
+@options.selection
+@click.option("--json", "as_json", is_flag=True, help="Print everything as one JSON object.")
+def evaluate(
+    inputs: Sequence[Path],
+    manifest: Sequence[Path],
+    folds: int | None,
+    leave_one_subject_out: bool,
+    test: Sequence[Path],
+    test_labels: Sequence[str],
+    model: Path | None,
+    learning_curve: bool,
+    draws: int | None,
+    jobs: int | None,
+    report: Path | None,
+    table: Path | None,
+    figures: Path | None,
+    force: bool,
+    chosen: dict[str, Any],
+    labels: Sequence[str],
+    label_clock: str,
+    selection: "Selection",
+    as_json: bool,
+) -> None:
+    """Measure each recognizer and the fusion on labelled recordings.
+
+    An INPUT is a trial table, a recording with --labels, or a manifest with the columns bag,
+    subject, condition, trajector, landmark and labels. An input that fails is listed, the others
+    go on, and the exit status is 1.
+    """
+    if not inputs and not manifest:
+        raise click.UsageError("Give an INPUT or --manifest.")
+    if model and chosen.keys() - {"seed"}:
+        raise click.UsageError("A model has its own settings. Give either it or them.")
+    if (test_labels and not test) or (draws and not learning_curve):
+        raise click.UsageError("--test-labels goes with --test, and --draws with --learning-curve.")
+    from action_recognition.evaluation import destinations, evaluating, files
+    from action_recognition.model.choices import Choices
+
+    entries = _entries(inputs, manifest, labels, label_clock, selection)
+    if len(labels) == 1 and not Path(labels[0]).suffix and not Path(labels[0]).is_file():
+        test_labels = test_labels or labels  # A topic, unlike a table, fits any bag.
+    tested = _entries(test, [], test_labels, label_clock, selection) if test else []
+    read = [*inputs, *manifest, *test, *filter(None, [model])]
+    read += [file for entry in entries + tested for file in entry.files]
+    written = [file for file in (report, table) if file]
+    destinations.check_destinations(written, figures, read, replace=force)
+    files.check_libraries(report=bool(report), figures=bool(figures))
+    found = evaluating.evaluate(
+        entries,
+        folds=folds,
+        leave_one_subject_out=leave_one_subject_out,
+        test=tested,
+        model=model,
+        choices=Choices(**chosen),
+        learning_curve=learning_curve,
+        draws=draws,
+        jobs=jobs or -1,
+        progress=progress,
+    )
+    if as_json:
+        result(found.to_json(), "", as_json=True)
+    else:
+        click.echo("\n".join(_lines(found)))
+    for failure in found.failures:
+        note(f"Failed: {failure.cause}")
+    _write(found, report, table, figures)
+    if found.failures:
+        count = f"{len(found.failures)} of {len(entries + tested)}"
+        raise InputError(f"{count} inputs failed. The figures are those of the others.")
+
+
+def _entries(
+    paths: Sequence[Path],
+    manifests: Sequence[Path],
+    labels: Sequence[str],
+    clock: str,
+    selection: "Selection",
+) -> "list[Entry]":
+    from action_recognition.evaluation.study import Entry, is_manifest, read_manifest
+    from action_recognition.recordings.cutting import Labels
+
+    paths = [*paths, *manifests]
+    if len(labels) not in (0, 1, len(paths)):
+        raise InputError(
+            f"There are {len(paths)} inputs and {len(labels)} labels. Give one for each."
+        )
+    entries = []
+    for index, path in enumerate(paths):
+        own = labels[index % len(labels)] if labels else ""
+        if path in manifests or is_manifest(path, selection):
+            entries += read_manifest(path, selection, labels=own, clock=clock)
+        else:
+            entries.append(Entry(path, selection, Labels(own, clock) if own else None))
+    return entries
+
+
+def _write(
+    found: "Evaluation", report: Path | None, table: Path | None, figures: Path | None
+) -> None:
+    from action_recognition.evaluation import files
+
+    if table:
+        files.write_trial_table(found, table)
+    if report:
+        files.write_report(found, report, progress)
+    if figures:
+        files.write_figures(found, figures, progress=progress)
+    if written := [str(path) for path in (table, report, figures) if path]:
+        note(f"Wrote {', '.join(written)}.")
+
+
+def _lines(found: "Evaluation") -> Iterator[str]:
+    from action_recognition.evaluation import tables
+
+    yield from textwrap.wrap(" ".join(tables.overview(found)), _WIDTH)
+    for title, header, rows, caption in tables.main_tables(found):
+        cells = [list(map(printable, row)) for row in (header, *rows)]
+        first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+        yield f"\n{click.style(title, bold=True)}"
+        for name, *others in cells:
+            yield "  ".join(["", name.ljust(first), *map(str.rjust, others, widths)])
+        yield from textwrap.wrap(caption, _WIDTH)
+    yield ""
+    yield from textwrap.wrap(tables.provenance(found), _WIDTH)

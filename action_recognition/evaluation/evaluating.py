@@ -1,0 +1,191 @@
+"""The entry point: from labelled recordings to the figures of a paper."""
+
+import functools
+import platform
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from importlib import metadata
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from action_recognition.errors import InputError
+from action_recognition.evaluation import protocols, scoring
+from action_recognition.evaluation.continuous import score_events
+from action_recognition.evaluation.folds import SHARES, run_fold
+from action_recognition.evaluation.intervals import describe_intervals
+from action_recognition.evaluation.learning_curve import learning_curve as measure_curve
+from action_recognition.evaluation.loading import load
+from action_recognition.evaluation.results import Evaluation, Part, RecordingResult, TrialResult
+from action_recognition.evaluation.study import Entry, is_manifest, read_manifest
+from action_recognition.evaluation.workers import Notes, Workers
+from action_recognition.labels import UNKNOWN
+from action_recognition.model.choices import Choices
+from action_recognition.model.model import Model
+from action_recognition.model.store import load_model
+from action_recognition.progress import Progress, silent
+from action_recognition.recordings.selection import Selection
+
+Input: TypeAlias = Entry | Path | str
+
+DEFAULT_FOLDS = 5
+
+
+def evaluate(
+    inputs: Input | Sequence[Input],
+    *,
+    folds: int | None = None,
+    leave_one_subject_out: bool = False,
+    test: Input | Sequence[Input] = (),
+    model: Path | str | None = None,
+    choices: Choices | None = None,
+    learning_curve: bool = False,
+    draws: int | None = None,
+    jobs: int = 1,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Score every recognizer and the fusion under one protocol, by default 5-fold.
+
+    An input is the path of a trial table or a manifest, or an `Entry`. With `model`, the inputs
+    are the test set. `choices.seed` also seeds the folds and the intervals. `jobs` is joblib's.
+    """
+    choices = choices or Choices()
+    _check_options([folds is not None, leave_one_subject_out, bool(test), bool(model)])
+    if model and learning_curve:
+        raise InputError("A learning curve retrains. Give --test in place of --model.")
+    learner = _taught_model(Path(model)) if model else choices
+    notes = Notes()
+    workers = Workers(jobs, progress, notes)
+    entries, test_entries = _entries(inputs), _entries(test)
+    samples, failures = load(entries, workers)
+    if model:
+        demonstrations = load([Entry(Path(model))], workers).samples
+        plan = protocols.given("model", demonstrations, samples, notes)
+    elif test:
+        tested, failed = load(test_entries, workers)
+        plan, failures = protocols.given("test set", samples, tested, notes), failures + failed
+    elif leave_one_subject_out:
+        plan = protocols.leave_one_subject_out(protocols.without_repeats(samples, notes))
+    else:
+        samples = protocols.without_repeats(samples, notes)
+        plan = protocols.k_fold(
+            samples, DEFAULT_FOLDS if folds is None else folds, choices.seed, notes
+        )
+    used = [sample for split in plan.splits for sample in split.train + split.test]
+    protocols.note_lookalikes(protocols.subjects_of(used), "subjects", notes)
+    protocols.note_lookalikes({x.trial.label for x in used} | {UNKNOWN}, "labels", notes)
+    protocols.note_lookalikes({x.entry.condition for x in used}, "conditions", notes)
+    protocols.place_recordings(plan, notes, may_train=not model)
+
+    tasks = [functools.partial(run_fold, split, learner, SHARES) for split in plan.splits]
+    done = workers.run(tasks, "Testing" if model else "Training and testing")
+    trials = [trial for fold in done for trial in fold.trials]
+    recordings = [recording for fold in done for recording in fold.recordings]
+    order = {str(entry.path): place for place, entry in enumerate(entries + test_entries)}
+    recordings.sort(key=lambda recording: order[recording.input])
+    _note_oddities(trials, recordings, notes)
+    curve = measure_curve(plan.splits, trials, choices, draws, workers) if learning_curve else []
+    return Evaluation(
+        protocol=plan.protocol,
+        kept_whole=plan.kept_whole,
+        description=plan.description,
+        shared_subjects=plan.shared_subjects,
+        intervals=describe_intervals([trial.subject for trial in trials]),
+        recognizers=scoring.score_recognizers(trials, choices.seed),
+        calibration=scoring.score_confidence(trials),
+        stability=scoring.score_stability(trials, SHARES),
+        learning_curve=curve,
+        events=score_events(recordings, choices.seed),
+        conditions=_parts(trials, recordings, lambda x: x.condition, choices.seed),
+        subjects=_parts(trials, recordings, lambda x: x.subject, choices.seed),
+        trials=trials,
+        recordings=recordings,
+        failures=failures + [failure for fold in done for failure in fold.failures],
+        notes=notes.texts,
+        settings={
+            "seed": choices.seed,
+            "choices": asdict(learner.manifest.choices if isinstance(learner, Model) else learner),
+            "model": str(model) if model else None,
+            "inputs": [_described(entry) for entry in entries],
+            "test": [_described(entry) for entry in test_entries],
+            "models": [fold.model for fold in done],
+        },
+        versions=_versions(),
+    )
+
+
+def _check_options(protocols_given: Sequence[bool]) -> None:
+    if sum(protocols_given) > 1:
+        raise InputError("Give only one of --folds, --leave-one-subject-out, --test and --model.")
+
+
+def _taught_model(path: Path) -> Model:
+    model = load_model(path)
+    if not model.labels:
+        raise InputError(f"{path} knows no action. Teach it one first.")
+    return model
+
+
+def _entries(inputs: Input | Sequence[Input]) -> list[Entry]:
+    entries = []
+    for each in [inputs] if isinstance(inputs, Entry | Path | str) else inputs:
+        if isinstance(each, Entry):
+            entries.append(each)
+        elif is_manifest(path := Path(each), Selection()):
+            entries += read_manifest(path)
+        else:
+            entries.append(Entry(path))
+    return entries
+
+
+def _note_oddities(
+    trials: Sequence[TrialResult], recordings: Sequence[RecordingResult], notes: Notes
+) -> None:
+    if absent := [x.truth for x in trials if not x.taught and x.truth != UNKNOWN]:
+        notes.add(
+            f"{len(absent)} trials count as untaught, since their training part lacks their "
+            f"label: {', '.join(sorted(set(absent)))}. They are scored on `label` only."
+        )
+    if troubled := [trial for trial in trials if trial.problem]:
+        first = troubled[0]
+        notes.add(
+            f"{len(troubled)} trials cannot be judged, and count as rejected. "
+            f"{first.trial!r} of {first.input}: {first.problem}"
+        )
+    if any(not x.subject for x in recordings) and all(trial.subject for trial in trials):
+        notes.add("The events have no confidence intervals: a recording has several subjects.")
+
+
+def _parts(
+    trials: Sequence[TrialResult],
+    recordings: Sequence[RecordingResult],
+    key: Callable[[TrialResult | RecordingResult], str],
+    seed: int,
+) -> dict[str, Part]:
+    if not any(map(key, trials)):
+        return {}
+    return {
+        name: Part(
+            trials=len(own),
+            recognizers=scoring.score_recognizers(own, seed),
+            events=score_events([x for x in recordings if key(x) == name], seed),
+        )
+        for name, own in scoring.grouped(trials, key).items()
+    }
+
+
+def _described(entry: Entry) -> dict[str, Any]:
+    facts = {"path": str(entry.path), "subject": entry.subject, "condition": entry.condition}
+    if entry.labels:
+        facts |= {"labels": entry.labels.source, "label_clock": entry.labels.clock}
+    return {name: value for name, value in (facts | asdict(entry.selection)).items() if value}
+
+
+def _versions() -> dict[str, str]:
+    def version(name: str) -> str:
+        try:
+            return metadata.version(name)
+        except metadata.PackageNotFoundError:
+            return "not found"
+
+    names = ("action_recognition", "numpy", "scipy", "torch", "rosbags")
+    return {name: version(name) for name in names} | {"python": platform.python_version()}

@@ -1,0 +1,216 @@
+"""Vector figures. Their text stays text, so that it can be searched and edited."""
+
+import io
+import math
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, Rectangle
+
+from action_recognition.evaluation.results import (
+    Calibration,
+    Confusion,
+    CurvePoint,
+    Evaluation,
+    RecordingResult,
+    Scores,
+    Stability,
+)
+from action_recognition.evaluation.tables import title_of
+from action_recognition.labels import UNKNOWN
+from action_recognition.recognizers.registry import MEMBERS
+
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a label may hold dollar signs
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+}
+# Okabe and Ito's colours, which colour-blind readers can tell apart; markers serve in grey.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+_MARKERS = "s^vDPX"
+_SPANS = {"labelled": "#CFD8E0", "missed": "#F5CE7A"}
+_EVENTS = {"right": "#0072B2", "false": "#D55E00", "unknown": "#777777"}
+_EARLY: dict[str, Any] = {"color": "black", "linestyle": "", "marker": "v", "markersize": 5}
+_FINAL: dict[str, Any] = _EARLY | {"marker": "|", "markersize": 11}
+_MAX_CHARACTERS = 32
+
+
+class Plot(NamedTuple):
+    name: str  # of its file; never taken from a label
+    caption: str
+    draw: Callable[[], Figure]
+
+    def render(self, kind: str) -> bytes:
+        """As svg or pdf. Equal results give equal bytes."""
+        content = io.BytesIO()
+        with mpl.rc_context(_STYLE | {"svg.hashsalt": self.name}), warnings.catch_warnings():
+            if kind == "svg":  # The viewer's fonts draw its text.
+                warnings.filterwarnings("ignore", "Glyph .* missing")
+            undated = {"Date" if kind == "svg" else "CreationDate": None}
+            self.draw().savefig(content, format=kind, metadata=undated)
+        return content.getvalue()
+
+
+def plots(result: Evaluation) -> Iterator[Plot]:
+    yield Plot("f1", "Macro-F1, with any confidence intervals.", partial(_f1, result.recognizers))
+    yield Plot(
+        "calibration",
+        "How often the fusion is right, in each band of confidence. Areas show numbers of trials.",
+        partial(_calibration, result.calibration),
+    )
+    if result.learning_curve:
+        caption = "The learning curve: mean and σ of the runs."
+        yield Plot("learning-curve", caption, partial(_learning, result.learning_curve))
+    if stability := result.stability:
+        caption = "Stable correctness against the share of the action seen"
+        overall = partial(_stability, stability, {"": stability.overall})
+        yield Plot("stable-correctness", f"{caption}.", overall)
+        by_action = partial(_stability, stability, stability.labels)
+        yield Plot("stable-correctness-by-action", f"{caption}, by action.", by_action)
+    for name, scores in result.recognizers.items():
+        caption = f"Confusion matrix: {title_of(name)}. Shades show the share of each row."
+        yield Plot(f"confusion-{name}", caption, partial(_confusion, scores.confusion))
+    for number, recording in enumerate(result.recordings, start=1):
+        facts = (recording.input, recording.subject, recording.condition)
+        caption = ", ".join(filter(None, facts))
+        yield Plot(f"timeline-{number:02d}", caption, partial(_timeline, recording))
+
+
+def _shown(label: str) -> str:
+    """XML has no control characters, and a long label would squeeze out the plot."""
+    text = "".join(each if each.isprintable() else " " for each in label)
+    half = _MAX_CHARACTERS // 2
+    return text if len(text) <= _MAX_CHARACTERS else f"{text[:half]}…{text[-half:]}"
+
+
+def _line(name: str) -> dict[str, Any]:
+    if name not in MEMBERS:
+        return {"color": "black", "marker": "o", "markersize": 4, "linewidth": 1.8}
+    place = list(MEMBERS).index(name) % len(_COLOURS)
+    return {"color": _COLOURS[place], "marker": _MARKERS[place], "markersize": 3, "linewidth": 1}
+
+
+def _single(width: float = 4.4, height: float = 3.0) -> tuple[Figure, Axes]:
+    figure = Figure((width, height))
+    return figure, figure.add_subplot()
+
+
+def _f1(recognizers: Mapping[str, Scores]) -> Figure:
+    figure, axes = _single()
+    for row, (name, scores) in enumerate(recognizers.items()):
+        style = _line(name)
+        if scores.f1.interval:
+            axes.hlines(row, *scores.f1.interval, color=style["color"])
+        axes.plot(scores.f1.value, row, color=style["color"], marker=style["marker"])
+    axes.set_yticks(range(len(recognizers)), list(map(title_of, recognizers)))
+    axes.set(xlim=(0, 1.03), ylim=(len(recognizers) - 0.5, -0.5), xlabel="macro-F1")
+    axes.grid(axis="x", color="0.9")
+    return figure
+
+
+def _calibration(calibration: Calibration) -> Figure:
+    figure, axes = _single()
+    stated, right, sizes = (
+        np.array([each[key] for each in calibration.bins])
+        for key in ("confidence", "accuracy", "size")
+    )
+    axes.plot([0, 1], [0, 1], color="0.7", linestyle="--", linewidth=1, zorder=0)
+    axes.scatter(stated, right, 6 + 200 * sizes / sizes.sum(), color="black", clip_on=False)
+    axes.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04), xlabel="confidence", ylabel="share right")
+    axes.set_title(f"expected calibration error {calibration.error:.3f}")
+    return figure
+
+
+def _learning(points: Sequence[CurvePoint]) -> Figure:
+    figure, axes = _single()
+    places = np.log2([point.examples for point in points])
+    for name in points[-1].f1:
+        means = np.array([point.f1.get(name, np.nan) for point in points])
+        spread = np.array([point.sigma.get(name) or 0 for point in points])
+        style = _line(name)
+        axes.plot(places, means, label=name, **style)
+        axes.fill_between(places, means - spread, means + spread, fc=style["color"], alpha=0.1)
+    axes.set_xticks(places, ["all" if x.is_all else str(x.examples) for x in points])
+    axes.set(ylim=(0, 1.03), xlabel="training examples a class", ylabel="macro-F1")
+    axes.legend()
+    return figure
+
+
+def _stability(stability: Stability, panels: Mapping[str, Mapping[str, list[float]]]) -> Figure:
+    columns = min(4, len(panels))
+    rows = math.ceil(len(panels) / columns)
+    figure = Figure((max(4.4, 2.25 * columns), max(3.0, 1.9 * rows + 0.6)))
+    percent = 100 * np.array(stability.shares)
+    for place, (label, curves) in enumerate(panels.items(), start=1):
+        axes = figure.add_subplot(rows, columns, place)
+        lines = [
+            axes.plot(percent, 100 * np.array(curve), label=name, markevery=(1, 2), **_line(name))[
+                0
+            ]
+            for name, curve in curves.items()
+        ]
+        axes.set(xlim=(0, 103), ylim=(0, 103), title=_shown(label))
+    figure.supxlabel("share of the action seen (%)", fontsize=9)
+    figure.supylabel("right, and stays right (%)", fontsize=9)
+    figure.axes[0].legend(handles=lines, fontsize=8, labelspacing=0.2)
+    return figure
+
+
+def _confusion(confusion: Confusion) -> Figure:
+    rows, columns = (list(map(_shown, x)) for x in (confusion.rows, confusion.columns))
+    cell = 0.4 if len(columns) <= 8 else 0.25
+    margin = 0.8 + 0.075 * max(map(len, columns))
+    figure, axes = _single(margin + cell * len(columns), 0.8 * margin + cell * len(rows))
+    counts = np.array(confusion.counts)
+    for row, column in np.argwhere(counts).tolist():
+        share = counts[row, column] / counts[row].sum()
+        shade = mpl.colormaps["Blues"](0.08 + 0.85 * share)
+        axes.add_artist(Rectangle((column - 0.5, row - 0.5), 1, 1, facecolor=shade))
+        ink = "white" if share > 0.55 else "black"
+        axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=ink)
+    axes.set_xticks(range(len(columns)), columns, rotation=45, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(rows)), rows)
+    axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5))
+    axes.set(xlabel="recognized", ylabel="true")
+    axes.spines[:].set_visible(True)
+    return figure
+
+
+def _timeline(recording: RecordingResult) -> Figure:
+    labels = sorted({x.label for x in recording.actions}, key=lambda x: (x == UNKNOWN, x))
+    figure, axes = _single(9.0, 1.0 + 0.28 * len(labels))
+    for action in recording.actions:
+        row = labels.index(action.label)
+        behind = _SPANS["missed" if action.outcome == "missed" else "labelled"]
+        bars = (action.labelled, 0.8, behind), (action.found, 0.3, _EVENTS.get(action.outcome))
+        for layer, (span, height, colour) in enumerate(bars):
+            if span:
+                axes.barh(row, span[1] - span[0], height, span[0], color=colour, zorder=layer)
+        if action.announced is not None:
+            axes.plot(action.announced, row - 0.3, **_EARLY)
+        if action.decided is not None and action.label != UNKNOWN:
+            axes.plot(action.decided, row, **_FINAL)
+    axes.set_yticks(range(len(labels)), list(map(_shown, labels)))
+    axes.set(xlim=(0, 1.01 * max(recording.seconds, 1)), ylim=(len(labels) - 0.4, -0.6))
+    axes.set_xlabel("seconds from the first position")
+    keys = [
+        *(Patch(color=colour, label=name) for name, colour in (_SPANS | _EVENTS).items()),
+        Line2D([], [], label="early event", **_EARLY),
+        Line2D([], [], label="final event", **_FINAL),
+    ]
+    axes.legend(handles=keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=7, fontsize=8)
+    return figure

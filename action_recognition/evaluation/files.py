@@ -1,0 +1,100 @@
+"""Writes an evaluation's report, figures and per-trial table."""
+
+import json
+import os
+from collections.abc import Sequence
+from importlib import resources
+from pathlib import Path
+
+from action_recognition.errors import InputError, MissingLibraryError
+from action_recognition.evaluation import tables
+from action_recognition.evaluation.results import FUSION, Evaluation
+from action_recognition.evaluation.scoring import answering
+from action_recognition.progress import Progress, silent
+from action_recognition.recordings.cells import text_cell
+from action_recognition.recordings.tables import write_table
+
+FORMATS = ("svg", "pdf")
+
+
+def check_libraries(*, report: bool, figures: bool) -> None:
+    for library, is_needed in (("matplotlib", report or figures), ("jinja2", report)):
+        try:
+            if is_needed:
+                __import__(library)
+        except ImportError as error:  # noqa: PERF203
+            raise MissingLibraryError("Drawing the results", library, error) from None
+
+
+def write_trial_table(result: Evaluation, path: Path) -> None:
+    names = [name for name in answering(result.trials) if name != FUSION]
+    texts = ["input", "trial", "subject", "condition", "fold", "truth", "expected", "label"]
+    rows = [
+        [
+            *(text_cell(getattr(trial, name)) for name in texts),
+            text_cell(trial.answer(FUSION)),
+            f"{trial.confidence:.6f}",
+            *(text_cell(trial.answer(name)) for name in names),
+            text_cell(trial.problem),
+        ]
+        for trial in result.trials
+    ]
+    _make_folder(path.parent)
+    write_table(path, [[*texts, "best", "confidence", *names, "problem"], *rows])
+
+
+def write_figures(
+    result: Evaluation, folder: Path, formats: Sequence[str] = FORMATS, progress: Progress = silent
+) -> None:
+    from action_recognition.evaluation.figures import plots
+
+    for plot in progress(list(plots(result)), "Drawing"):
+        for kind in formats:
+            _write(folder / f"{plot.name}.{kind}", plot.render(kind))
+
+
+def write_report(result: Evaluation, path: Path, progress: Progress = silent) -> None:
+    import jinja2
+
+    from action_recognition.evaluation.figures import plots
+
+    drawn = []
+    for plot in progress(list(plots(result)), "Drawing"):
+        svg = plot.render("svg").decode()
+        drawn.append({"name": plot.name, "caption": plot.caption, "svg": svg[svg.index("<svg") :]})
+    source = resources.files(__package__).joinpath("templates/report.html").read_text("utf-8")
+    template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
+    page = template.render(
+        result=result,
+        overview=tables.overview(result),
+        provenance=tables.provenance(result),
+        tables=tables.main_tables(result),
+        details=tables.detail_tables(result),
+        plots=drawn,
+        mistakes=[trial for trial in result.trials if trial.label != trial.expected],
+        settings=json.dumps(result.settings, indent=2, ensure_ascii=False),
+    )
+    _write(path, page.encode(errors="backslashreplace"))
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be made: {error.strerror}. Name another.") from None
+
+
+def _write(path: Path, content: bytes) -> None:
+    """The file appears whole, and a link in its place is replaced, not followed."""
+    _make_folder(path.parent)
+    partial = path.with_name(f".{os.getpid()}.partial")
+    try:
+        try:
+            partial.write_bytes(content)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be written: {error.strerror}. Name a file in a writable folder."
+        ) from None

@@ -1,0 +1,93 @@
+"""The work of one fold: train on one part, and answer on the other."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from action_recognition.classifying import classify_prefixes
+from action_recognition.errors import InputError
+from action_recognition.evaluation.continuous import run_recording
+from action_recognition.evaluation.loading import Sample, failure_of
+from action_recognition.evaluation.protocols import Split
+from action_recognition.evaluation.results import FUSION, Failure, RecordingResult, TrialResult
+from action_recognition.model.choices import Choices
+from action_recognition.model.model import Model
+from action_recognition.model.training import as_demonstrations, train_model
+
+SHARES = tuple(step / 20 for step in range(1, 21))
+
+
+class FoldResult(NamedTuple):
+    trials: list[TrialResult]
+    recordings: list[RecordingResult]
+    failures: list[Failure]
+    model: dict[str, Any]  # what training derived and measured
+
+
+def run_fold(split: Split, learner: Choices | Model, shares: Sequence[float]) -> FoldResult:
+    model = learner if isinstance(learner, Model) else _train(split, learner)
+    recordings, failures = [], []
+    for recording in split.recordings:
+        try:
+            recordings.append(run_recording(model, recording, split.name))
+        except InputError as error:  # noqa: PERF203
+            failures.append(failure_of(recording.entry, error))
+    facts = {
+        "fold": split.name,
+        "revision": model.manifest.revision,
+        "demonstrations": model.manifest.counts,
+        "encoder": model.manifest.settings.to_json(),
+        "fusion_weights": model.manifest.fusion_weights,
+    }
+    return FoldResult(
+        list(_answers(model, split.test, split.name, shares)), recordings, failures, facts
+    )
+
+
+def _train(split: Split, choices: Choices) -> Model:
+    """The settings, the rejection and the fusion's weights all come from the training part."""
+    try:
+        trials = as_demonstrations(sample.trial for sample in split.train)
+        with _one_thread():
+            return train_model(dict(enumerate(trials, start=1)), choices).model
+    except InputError as error:
+        path = (split.train or split.test)[0].entry.path
+        raise InputError(f"{path}, training for {split.name!r}: {error}") from None
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Rounding depends on torch's thread count, which would depend on the number of jobs."""
+    try:
+        import torch
+    except ImportError:
+        yield
+        return
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _answers(
+    model: Model, samples: Sequence[Sample], fold: str, shares: Sequence[float]
+) -> Iterator[TrialResult]:
+    classified = classify_prefixes(model, [sample.trial for sample in samples], shares)
+    for sample, steps in zip(samples, classified, strict=True):
+        whole = steps[-1]
+        answers = {name: [step.votes[name] for step in steps] for name in whole.votes}
+        yield TrialResult(
+            input=str(sample.entry.path),
+            trial=sample.trial.name,
+            subject=sample.trial.subject,
+            condition=sample.entry.condition,
+            fold=fold,
+            truth=sample.trial.label,
+            taught=sample.trial.label in model.labels,
+            label=whole.verdict.label,
+            confidence=whole.verdict.confidence,
+            problem=whole.problem,
+            answers=answers | {FUSION: [step.verdict.best for step in steps]},
+        )

@@ -1,0 +1,184 @@
+"""What an evaluation finds. The names of the fields are those of the JSON."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from action_recognition.labels import UNKNOWN
+
+FUSION = "fusion"  # scored on `best`, like each recognizer
+REJECTING = "fusion_label"  # the fusion scored on `label`, which may be unknown
+
+
+@dataclass(frozen=True)
+class Failure:
+    input: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    interval: tuple[float, float] | None = None  # 95 %, over subjects
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrialResult:
+    input: str
+    trial: str
+    subject: str
+    condition: str
+    fold: str
+    truth: str
+    taught: bool  # whether the fold's model knows `truth`
+    label: str
+    confidence: float
+    problem: str
+    answers: dict[str, list[str]]  # recognizer or FUSION → its best label after each share
+
+    @property
+    def expected(self) -> str:
+        return self.truth if self.taught else UNKNOWN
+
+    def answer(self, name: str) -> str:
+        """On the whole trial. A recognizer that this fold's model lacks gives unknown."""
+        return self.label if name == REJECTING else self.answers.get(name, [UNKNOWN])[-1]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Confusion:
+    rows: list[str]  # true labels
+    columns: list[str]
+    counts: list[list[int]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scores:
+    """Macro averages, on the test trials of all folds together."""
+
+    trials: int
+    precision: Estimate
+    recall: Estimate
+    f1: Estimate
+    accuracy: Estimate
+    fold_f1: dict[str, float]
+    sigma: float | None  # the sample standard deviation of `fold_f1`
+    taught_rejected: Estimate | None
+    untaught_rejected: Estimate | None
+    labels: dict[str, dict[str, float]]  # precision, recall, f1 and support
+    confusion: Confusion
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    error: float
+    bins: list[dict[str, float]]  # confidence, accuracy and size
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stability:
+    """The part of the taught trials that is right after each share, and stays so."""
+
+    shares: list[float]
+    overall: dict[str, list[float]]  # by recognizer
+    labels: dict[str, dict[str, list[float]]]  # by label, then by recognizer
+
+
+@dataclass(frozen=True, kw_only=True)
+class CurvePoint:
+    examples: float  # of each class; where `is_all`, their mean number
+    is_all: bool
+    runs: int
+    f1: dict[str, float]  # by recognizer: the mean over the runs
+    sigma: dict[str, float | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Action:
+    """A labelled span, a final event, or a match of both. Seconds from the recording's start."""
+
+    outcome: str  # right, missed, false, untaught (a span) or unknown (an event)
+    label: str
+    labelled: tuple[float, float] | None = None
+    found: tuple[float, float] | None = None
+    announced: float | None = None  # when an early event gave the right label
+    decided: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordingResult:
+    input: str
+    subject: str  # empty unless it has exactly one
+    condition: str
+    fold: str
+    start: float  # seconds, on the clock of the header stamps
+    seconds: float
+    wrong_announcements: int  # early events that did not become a right action of their label
+    actions: list[Action]
+
+    def count(self, outcome: str) -> int:
+        return sum(action.outcome == outcome for action in self.actions)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delay:
+    """Seconds, over the right actions."""
+
+    count: int
+    median: float
+    quartiles: tuple[float, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventScores:
+    rule: str
+    minutes: float
+    right: int
+    false: int
+    missed: int
+    wrong_announcements: int
+    precision: Estimate
+    recall: Estimate
+    f1: Estimate
+    false_per_minute: Estimate
+    early_after_start: Delay | None
+    final_after_start: Delay | None
+    final_after_end: Delay | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """The figures of one condition or one subject."""
+
+    trials: int
+    recognizers: dict[str, Scores]
+    events: EventScores | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    protocol: str
+    kept_whole: str
+    description: str
+    shared_subjects: list[str]
+    intervals: str  # how they were made, or why there are none
+    recognizers: dict[str, Scores]
+    calibration: Calibration
+    stability: Stability | None
+    learning_curve: list[CurvePoint]
+    events: EventScores | None
+    conditions: dict[str, Part]
+    subjects: dict[str, Part]
+    trials: list[TrialResult]
+    recordings: list[RecordingResult]
+    failures: list[Failure]
+    notes: list[str]
+    settings: dict[str, Any]
+    versions: dict[str, str]
+
+    def to_json(self) -> dict[str, Any]:
+        """Everything but the trials' answers before their end."""
+        data = asdict(self)
+        for trial in data["trials"]:
+            answers = {name: each[-1] for name, each in trial.pop("answers").items()}
+            trial |= {"best": answers.pop(FUSION), "recognizers": answers}
+        return data

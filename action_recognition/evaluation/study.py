@@ -1,0 +1,99 @@
+"""The recordings of a study, and the manifest that lists them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from action_recognition.errors import InputError
+from action_recognition.recordings.bags import is_bag
+from action_recognition.recordings.cells import read_text
+from action_recognition.recordings.cutting import CLOCKS, Labels
+from action_recognition.recordings.selection import Selection
+from action_recognition.recordings.sheets import Sheet, open_sheet
+
+COLUMNS = (
+    *("bag", "subject", "condition", "trajector", "landmark", "labels"),
+    *("label_clock", "fixed_frame", "odometry"),
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A trial table, a model's demonstrations, or a continuous recording with `labels`."""
+
+    path: Path
+    selection: Selection = field(default_factory=Selection)
+    labels: Labels | None = None
+    subject: str = ""  # overrides those that the file or its labels name
+    condition: str = ""
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.path, Path(self.labels.source)] if self.labels else [self.path]
+
+
+def is_manifest(path: Path, selection: Selection) -> bool:
+    """Whether it is a table that lists bags, and holds no positions."""
+    if not path.is_file() or is_bag(path):
+        return False
+    position = selection.columns.get("trajector_x", "trajector_x")
+    return not _has_columns(path, position) and any(
+        _has_columns(path, "bag", other) for other in ("labels", "subject")
+    )
+
+
+def _has_columns(path: Path, *names: str) -> bool:
+    try:
+        with open_sheet(path, names=names, required=names):
+            return True
+    except InputError:
+        return False
+
+
+def read_manifest(
+    path: Path, selection: Selection | None = None, *, labels: str = "", clock: str = "stamps"
+) -> list[Entry]:
+    """One entry a row. The other arguments stand in for empty cells and absent columns."""
+    with open_sheet(path, names=COLUMNS, required=COLUMNS[:1]) as sheet:
+        entries = [
+            _entry(sheet, row, path.parent, selection or Selection(), Labels(labels, clock))
+            for row in sheet.rows()
+        ]
+    if not entries:
+        raise InputError(f"{path} has a header but no rows. Add one for each bag.")
+    return entries
+
+
+def _entry(
+    sheet: Sheet, row: Sequence[str], folder: Path, selection: Selection, usual: Labels
+) -> Entry:
+    cells = dict(zip(COLUMNS, map(read_text, row), strict=True))
+    if not cells["bag"]:
+        raise sheet.error("the bag is empty. Name a bag or a table, or delete the row")
+    clock = cells["label_clock"].casefold() or usual.clock
+    if clock not in CLOCKS:
+        raise sheet.error(f"the label_clock is {clock!r}. Choose from: {', '.join(CLOCKS)}")
+    table = _beside(folder, cells["labels"])
+    is_table = cells["labels"] and (table.suffix or table.is_file())
+    labels = str(table) if is_table else cells["labels"] or usual.source
+    own = replace(
+        selection,
+        trajector=cells["trajector"] or selection.trajector,
+        landmark=cells["landmark"] or selection.landmark,
+        fixed_frame=cells["fixed_frame"] or selection.fixed_frame,
+        odometry=cells["odometry"].replace(",", " ").replace(";", " ").split()
+        or selection.odometry,
+    )
+    return Entry(
+        _beside(folder, cells["bag"]),
+        own,
+        Labels(labels, clock) if labels else None,
+        cells["subject"],
+        cells["condition"],
+    )
+
+
+def _beside(folder: Path, cell: str) -> Path:
+    """Manifests are also typed on Windows."""
+    path = Path(cell.replace("\\", "/"))
+    return folder / (path.expanduser() if cell.startswith("~/") else path)

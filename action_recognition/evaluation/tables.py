@@ -1,0 +1,210 @@
+"""The results as tables of text, for the terminal and the report alike."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from action_recognition.evaluation.results import (
+    FUSION,
+    REJECTING,
+    Delay,
+    Estimate,
+    Evaluation,
+    EventScores,
+    Part,
+)
+
+NONE = "-"
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    caption: str = ""
+
+
+def title_of(recognizer: str) -> str:
+    return "fusion, on label" if recognizer == REJECTING else recognizer
+
+
+def overview(result: Evaluation) -> list[str]:
+    untaught = sum(not trial.taught for trial in result.trials)
+    labels = {trial.truth for trial in result.trials if trial.taught}
+    counts = f"Tested on {len(result.trials) - untaught} trials of {len(labels)} taught actions"
+    counts += f", and {untaught} untaught trials." if untaught else "."
+    return [result.description, counts, result.intervals]
+
+
+def provenance(result: Evaluation) -> str:
+    chosen = result.settings["choices"] | {"seed": result.settings["seed"]}
+    settings = ", ".join(f"{name} {value}" for name, value in chosen.items() if value is not None)
+    return f"action_recognition {result.versions['action_recognition']}; {settings}."
+
+
+def main_tables(result: Evaluation) -> list[Table]:
+    """Those that have rows."""
+    tables = [
+        _recognizers(result),
+        _rejection(result),
+        _labels(result),
+        _parts("condition", result.conditions),
+        _stability(result),
+        _learning_curve(result),
+        *_events(result),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def detail_tables(result: Evaluation) -> list[Table]:
+    tables = [_parts("subject", result.subjects), _recordings(result), _models(result)]
+    return [table for table in tables if table.rows]
+
+
+def _number(value: float | None) -> str:
+    return NONE if value is None else f"{value:.3f}"
+
+
+def _estimate(estimate: Estimate | None) -> str:
+    if estimate is None:
+        return NONE
+    bounds = " [{:.2f}, {:.2f}]".format(*estimate.interval) if estimate.interval else ""
+    return _number(estimate.value) + bounds
+
+
+def _recognizers(result: Evaluation) -> Table:
+    rows = [
+        [title_of(name), *map(_estimate, (x.precision, x.recall, x.f1)), _number(x.sigma)]
+        for name, x in result.recognizers.items()
+    ]
+    caption = (
+        "Macro averages over the labels in the test part. All rows but the last score the "
+        "likeliest known label (best) on taught trials. The last scores label on all trials, "
+        "where unknown is right for untaught ones. σ is the standard deviation of the folds' F1."
+    )
+    return Table("Cut trials", ["recognizer", "precision", "recall", "F1", "σ"], rows, caption)
+
+
+def _rejection(result: Evaluation) -> Table:
+    rows = []
+    for name, scores in result.recognizers.items():
+        rates = (scores.taught_rejected, scores.untaught_rejected)
+        if name == REJECTING or (name != FUSION and any(x and x.value for x in rates)):
+            rows.append([title_of(name), *map(_estimate, rates)])
+    caption = (
+        "The share of trials called unknown; a recognizer that rejects none is not listed. The expected "
+        f"calibration error of the fusion's confidence is {result.calibration.error:.3f}."
+    )
+    return Table("Rejection", ["recognizer", "of taught", "of untaught"], rows, caption)
+
+
+def _labels(result: Evaluation) -> Table:
+    labels = result.recognizers[FUSION].labels if FUSION in result.recognizers else {}
+    rows = [
+        [label, str(each["support"]), *(_number(each[x]) for x in ("precision", "recall", "f1"))]
+        for label, each in labels.items()
+    ]
+    return Table("The fusion by action", ["action", "trials", "precision", "recall", "F1"], rows)
+
+
+def _parts(kind: str, parts: Mapping[str, Part]) -> Table:
+    names = list(dict.fromkeys(x for part in parts.values() for x in part.recognizers))
+    names.sort(key=lambda name: name == REJECTING)
+
+    def cell(part: Part, name: str) -> str:
+        if name not in part.recognizers:
+            return NONE
+        f1 = part.recognizers[name].f1
+        return _estimate(f1) if name == FUSION else _number(f1.value)
+
+    rows = [
+        [name or "(none)", str(part.trials), *(cell(part, x) for x in names)]
+        for name, part in parts.items()
+    ]
+    return Table(f"F1 by {kind}", [kind, "trials", *map(title_of, names)], rows)
+
+
+def _stability(result: Evaluation) -> Table:
+    shares = (0.1, 0.25, 0.5, 0.75, 1.0)
+    stability = result.stability
+    rows = stability and [
+        [name, *(_number(curve[stability.shares.index(share)]) for share in shares)]
+        for name, curve in stability.overall.items()
+    ]
+    caption = "The share of taught trials that are right after so much of them, and stay right."
+    header = ["recognizer", *(f"{share:.0%}" for share in shares)]
+    return Table("Stable correctness", header, rows or [], caption)
+
+
+def _learning_curve(result: Evaluation) -> Table:
+    names = list(result.learning_curve[-1].f1) if result.learning_curve else []
+    rows = [
+        [
+            f"all ({point.examples:.1f})" if point.is_all else str(point.examples),
+            str(point.runs),
+            *(_number(point.f1.get(name)) for name in names),
+        ]
+        for point in result.learning_curve
+    ]
+    caption = "Mean F1 of the runs, by training examples a class. A smaller class gives all it has."
+    return Table("Learning curve", ["examples", "runs", *names], rows, caption)
+
+
+def _events(result: Evaluation) -> list[Table]:
+    if not (events := result.events):
+        return []
+
+    def row(name: str, x: EventScores) -> list[str]:
+        return [name, *map(_estimate, (x.precision, x.recall, x.f1, x.false_per_minute))]
+
+    rows = [row("all", events)]
+    rows += [row(name or "(none)", x.events) for name, x in result.conditions.items() if x.events]
+    counts = (
+        f"{len(result.recordings)} recordings, {events.minutes:.1f} minutes: {events.right} right, "
+        f"{events.false} false, {events.missed} missed. {events.rule}"
+    )
+    delays: dict[str, Delay | None] = {
+        "early event, after the start": events.early_after_start,
+        "final event, after the start": events.final_after_start,
+        "final event, after the end": events.final_after_end,
+    }
+    times = [
+        [name, str(x.count), f"{x.median:.2f}", "{:.2f} to {:.2f}".format(*x.quartiles)]
+        for name, x in delays.items()
+        if x
+    ]
+    caption = (
+        "Seconds on the recording's clock, for the right actions, against their labelled span. "
+        f"{events.wrong_announcements} other early events were wrong or withdrawn."
+    )
+    header = ["recordings", "precision", "recall", "F1", "false a minute"]
+    return [
+        Table("Events in continuous recordings", header, rows, counts),
+        Table("Time to decision", ["decision", "actions", "median", "quartiles"], times, caption),
+    ]
+
+
+def _recordings(result: Evaluation) -> Table:
+    outcomes = ("right", "false", "missed")
+    rows = [
+        [x.input, x.subject, x.condition, x.fold, f"{x.seconds:.0f}"]
+        + [str(x.count(outcome)) for outcome in outcomes]
+        for x in result.recordings
+    ]
+    header = ["recording", "subject", "condition", "model", "seconds", *outcomes]
+    return Table("Events by recording", header, rows)
+
+
+def _models(result: Evaluation) -> Table:
+    rows = [
+        [
+            model["fold"],
+            str(sum(model["demonstrations"].values())),
+            f"{model['encoder']['tracking']['rate']:.3g}",
+            f"{model['encoder']['tracking']['min_speed']:.3g}",
+            f"{model['encoder']['max_pause']:.3g}",
+            model["revision"],
+        ]
+        for model in result.settings["models"]
+    ]
+    header = ["model", "training trials", "rate", "min speed", "max pause", "revision"]
+    return Table("Models", header, rows, "Each is derived from its own training part alone.")
