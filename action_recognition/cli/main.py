@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from action_recognition.cli import inspecting, learning, recognizing, running
+from action_recognition.cli import evaluating, inspecting, learning, recognizing, running
 from action_recognition.cli.output import WarningHandler
 from action_recognition.errors import InputError
 
@@ -21,6 +21,7 @@ def commands() -> None:
 
 
 for command in (
+    evaluating.evaluate,
     inspecting.info,
     learning.forget,
     learning.teach,
