@@ -85,7 +85,7 @@ def _judge(
     phase = FINISHED if share == 1 else ONGOING
     sequences = [prefix(sequence, share) for sequence in sequences]
     evidence = {
-        name: (recognizer.labels, score_sequences(recognizer, sequences)[:, phase])
+        name: (recognizer.labels, score_sequences(recognizer, sequences))
         for name in MEMBERS
         if (recognizer := model.recognizer(name))
     }
@@ -93,5 +93,5 @@ def _judge(
     for row, sequence in enumerate(sequences):
         votes = {name: Vote(labels, table[row]) for name, (labels, table) in evidence.items()}
         verdict = judge.verdict(votes, len(sequence.ids), phase)
-        results.append((verdict, {name: vote.best for name, vote in votes.items()}))
+        results.append((verdict, {name: vote.best(verdict.phase) for name, vote in votes.items()}))
     return results

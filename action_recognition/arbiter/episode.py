@@ -139,7 +139,7 @@ class EpisodeArbiter:
     def _verdict(self, moment: _Moment, start: int, phase: int) -> Verdict:
         assert self._judge is not None
         votes = {
-            name: Vote(each.labels, each.evidence[each.starts.index(start), phase])
+            name: Vote(each.labels, each.evidence[each.starts.index(start)])
             for name, each in moment.hypotheses.items()
             if start in each.starts
         }

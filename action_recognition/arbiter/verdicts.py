@@ -15,6 +15,8 @@ from action_recognition.recognizers.outline.learning import OutlineRecognizer
 from action_recognition.recognizers.protocol import FINISHED, ONGOING
 from action_recognition.recognizers.registry import OUTLINE
 
+# A motion that fits the start of an action this much better than any whole one was cut short.
+_CUT_SHORT = 0.4
 _EDGE_WIDTH = 0.08  # of misfit, over which belief in a known action fades
 
 
@@ -22,14 +24,12 @@ class Vote(NamedTuple):
     """One recognizer's evidence for one run."""
 
     labels: Sequence[str]
-    evidence: Floats  # (labels,)
+    evidence: Floats  # (2, labels): if the action is unfinished, and if it is finished
 
-    @property
-    def best(self) -> str:
+    def best(self, phase: int) -> str:
         """An unsmoothed HMM rejects a sequence to which every class gives probability zero."""
-        return (
-            self.labels[int(self.evidence.argmax())] if self.evidence.max() > -np.inf else UNKNOWN
-        )
+        evidence = self.evidence[phase]
+        return self.labels[int(evidence.argmax())] if evidence.max() > -np.inf else UNKNOWN
 
 
 class Verdict(NamedTuple):
@@ -39,6 +39,7 @@ class Verdict(NamedTuple):
     probabilities: tuple[float, ...] = ()  # of each known label, given that it is one of them
     misfit: float = math.inf  # above 1, the motion is like no demonstration
     missing: tuple[str, ...] = ()  # recognizers that should have voted
+    phase: int = FINISHED  # of the evidence that named `best`
 
     def refused(self) -> "Verdict":
         return self._replace(label=UNKNOWN, confidence=0.0)
@@ -69,14 +70,17 @@ class Judge:
         return np.asarray((outline_evidence / -self.radii).min(-1))
 
     def verdict(self, votes: Mapping[str, Vote], steps: int, phase: int) -> Verdict:
+        misfits = self.misfit(votes[OUTLINE].evidence).tolist()
+        misfit = misfits[phase]
+        if misfits[ONGOING] < _CUT_SHORT * misfit:
+            phase = ONGOING
         scaled = {
-            name: spread_over(self.labels, labels, scores(name, evidence, steps))
+            name: spread_over(self.labels, labels, scores(name, evidence[phase], steps))
             for name, (labels, evidence) in votes.items()
         }
         probabilities = np.exp(fuse(scaled, self._weights[phase])).tolist()
         likeliest = max(probabilities)
         best = self.labels[probabilities.index(likeliest)]
-        misfit = float(self.misfit(votes[OUTLINE].evidence))
         is_known = (1 + math.tanh((1 - misfit) / (2 * _EDGE_WIDTH))) / 2
         label = best if misfit <= 1 else UNKNOWN
-        return Verdict(label, best, likeliest * is_known, tuple(probabilities), misfit)
+        return Verdict(label, best, likeliest * is_known, tuple(probabilities), misfit, (), phase)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from action_recognition.arrays import Floats, Ints
 from action_recognition.errors import InputError
 from action_recognition.qtc.states import QtcState
 from action_recognition.tracking.readings import SECOND, Vector
 from action_recognition.tracking.trials import Track, Trial
 
 MAX_SAMPLES = 60_000  # of all pairs together: over an hour of one pair's motion at 15 Hz
-_WARM_UP = 2  # samples that encoding uses up before it has a velocity
 _MAX_SPAN = 600 * SECOND
 
 
@@ -105,12 +105,22 @@ def cut(episodes: Sequence[Episode], keep: Callable[[Sample], bool] = lambda _: 
         raise InputError(
             "That span is over ten minutes long, or its clock jumps. Teach a shorter one."
         )
-    grid = np.arange(start - _WARM_UP * period, end + period, period)
-    trajector, landmark = (
-        Track(grid, np.column_stack([np.interp(grid - start, stamps - start, x) for x in path.T]))
-        for path in (
-            np.array([x.trajector for x in samples]),
-            np.array([x.landmark for x in samples]),
-        )
-    )
+    trajector = _track_behind(stamps, np.array([sample.trajector for sample in samples]), period)
+    landmark = _track_behind(stamps, np.array([sample.landmark for sample in samples]), period)
     return Cut(Trial(trajector=trajector, landmark=landmark), start, end)
+
+
+def _track_behind(stamps: Ints, samples: Floats, period: int) -> Track:
+    """Fixes, two a period, that resample to just these samples and one ahead of them.
+
+    Each sample is the mean over the period before its stamp. Taken as fixes they would be
+    smoothed a second time, and the demonstration would differ from the same motion seen live.
+    """
+    grid = np.arange(0, stamps[-1] - stamps[0] + 1, period)
+    means = np.column_stack([np.interp(grid, stamps - stamps[0], axis) for axis in samples.T])
+    means = np.pad(means, ((2, 1), (0, 0)), "reflect", reflect_type="odd")
+    edges = (means[:-1] + means[1:]) / 2
+    positions = np.empty((2 * len(edges) - 1, 3))
+    positions[::2] = edges
+    positions[1::2] = 2 * means[1:-1] - (edges[:-1] + edges[1:]) / 2
+    return Track(stamps[0] + (np.arange(len(positions)) - 4) * period // 2, positions)

@@ -66,7 +66,7 @@ def hypothesis_message(hypothesis: Hypothesis, horizon: int) -> Any:
     if not hypothesis.labels:
         return message
     row, probabilities = hypothesis.belief(horizon)
-    message.label = Vote(hypothesis.labels, hypothesis.evidence[row, ONGOING]).best
+    message.label = Vote(hypothesis.labels, hypothesis.evidence[row]).best(ONGOING)
     message.best = hypothesis.labels[int(probabilities.argmax())]
     message.confidence = float(probabilities.max())
     message.start_step = hypothesis.starts[row]

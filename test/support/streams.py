@@ -47,6 +47,26 @@ def retimed(trial, *, pace=1.0, shift=0):
     return replace(trial, trajector=track(trial.trajector), landmark=track(trial.landmark))
 
 
+def paused(trial, seconds):
+    """Both objects stand still for `seconds`, halfway through."""
+    times = trial.trajector.stamps / SECOND
+    middle, held = len(times) // 2, round(seconds * RATE)
+    rows = np.insert(np.arange(len(times)), middle, [middle] * held)
+    delays = np.clip(np.arange(len(rows)) - middle, 0, held) / RATE
+    paths = trial.trajector.positions[rows], trial.landmark.positions[rows]
+    return make_trial(times[rows] + delays, *paths, label=trial.label, subject=trial.subject)
+
+
+def first_share(trial, share):
+    """The trial, cut off after that share of its time."""
+    stamps = trial.trajector.stamps
+    keep = stamps <= stamps[0] + share * (stamps[-1] - stamps[0])
+    trajector, landmark = (
+        Track(stamps[keep], x.positions[keep]) for x in (trial.trajector, trial.landmark)
+    )
+    return replace(trial, trajector=trajector, landmark=landmark)
+
+
 def resampled(track, rate):
     stamps = np.arange(track.stamps[0], track.stamps[-1], round(SECOND / rate))
     old, new = track.stamps - stamps[0], stamps - stamps[0]

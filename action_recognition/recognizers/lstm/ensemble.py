@@ -12,6 +12,8 @@ from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.lstm.features import rich_features, typical_sizes
 from action_recognition.recognizers.lstm.network import Network
 from action_recognition.recognizers.options import LearningOptions
+from action_recognition.recognizers.outline.spacing import has_both_sides
+from action_recognition.recognizers.outline.summaries import outlines, running_summaries
 from action_recognition.recognizers.protocol import FINISHED, ONGOING
 
 CELLS = 32
@@ -23,12 +25,18 @@ _LEARNING_RATE = 0.018
 _PACE_SPREAD = 0.15  # standard deviations of the logs of the random distortions
 _SIZE_SPREAD = 0.1
 _MAX_CROP = 0.14
+_MAX_COMPARED = 200
 
 
 class _Examples:
     """Draws batches of demonstrations, each played at another pace and size, and cropped."""
 
-    def __init__(self, sequences: Sequence[Observations], options: LearningOptions) -> None:
+    def __init__(
+        self, sequences: Sequence[Observations], targets: Ints, options: LearningOptions
+    ) -> None:
+        wholes = outlines(np.array([running_summaries(sequence)[-1] for sequence in sequences]))
+        classes = (wholes[targets == target][:_MAX_COMPARED] for target in range(targets.max() + 1))
+        self._may_mirror = np.array(list(map(has_both_sides, classes)))[targets]
         self.lengths = np.array([len(sequence.ids) for sequence in sequences])
         self._firsts = np.cumsum(self.lengths) - self.lengths
         self._symbols = options.calculus.symbol_table[np.concatenate([s.ids for s in sequences])]
@@ -53,7 +61,13 @@ class _Examples:
         rows = self._firsts[batch, None] + np.minimum(steps, lengths[:, None] - 1)
         measures = self._measures[rows] * np.exp(random.normal(0, _SIZE_SPREAD, (len(batch), 1, 1)))
         measures[..., [1, 2, 3, 4, 6]] *= pace[:, None, None]
-        features = rich_features(self._symbols[rows], measures.astype(np.float32), self.sizes)
+        sides = np.where(self._may_mirror[batch], random.choice([-1, 1], len(batch)), 1)[
+            :, None, None
+        ]
+        symbols = self._symbols[rows]
+        symbols[..., 2:] *= sides
+        measures[..., 3:5] *= sides
+        features = rich_features(symbols, measures.astype(np.float32), self.sizes)
         return torch.tensor((features - self.centre) * self.scale, dtype=torch.float32), counts
 
 
@@ -65,7 +79,7 @@ def train(
     progress: Progress,
 ) -> NamedArrays:
     random = np.random.default_rng(options.seed)
-    examples = _Examples(sequences, options)
+    examples = _Examples(sequences, targets, options)
     exported = []
     for fold in progress(range(max(1, int(folds.max()) + 1)), "Training the LSTM"):
         # Rare classes are drawn more often than their share.

@@ -8,6 +8,7 @@ from action_recognition.arrays import Floats, NamedArrays
 from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.options import LearningOptions
 from action_recognition.recognizers.outline import summaries
+from action_recognition.recognizers.outline.spacing import has_both_sides, spacings
 
 MAX_KEPT = 64  # demonstrations a class; bounds the cost of a step
 _SHARES = np.array([0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0])  # of each, for unfinished actions
@@ -19,17 +20,25 @@ class OutlineRecognizer:
     def __init__(self, classes: Mapping[str, Floats]) -> None:
         """Each class is (demonstrations, shares, coordinates)."""
         self.labels = tuple(classes)
-        points = np.concatenate(list(classes.values())).astype(float)
+        self.spacings = []  # in each class, between nearest neighbours
+        known = []
+        for stored in classes.values():
+            kept = stored.astype(float)
+            self.spacings.append(spacings(kept[:, -1]))
+            known.append(
+                np.concatenate([kept, summaries.mirrored(kept)])
+                if has_both_sides(kept[:, -1])
+                else kept
+            )
+        points = np.concatenate(known)
         self._mask = np.ones(points.shape[-1])
         # Demonstrations in two dimensions say nothing of how high a tracker should sit.
         self._mask[summaries.HEIGHT_COORDINATES] = points[..., summaries.HEIGHT_COORDINATES].any()
-        sizes = [len(kept) for kept in classes.values()]
+        sizes = [len(kept) for kept in known]
         self._firsts = np.cumsum(sizes) - sizes
         # |x - p|² - |x|² for all points p is one product with (x, 1).
         flat = points.swapaxes(0, 1).reshape(-1, points.shape[-1])
         self._points = np.vstack([-2 * flat.T, (flat**2).sum(1)])
-        # For each class, each demonstration's distance to the nearest other one.
-        self.spacings = [_to_nearest_other(kept[:, -1]) for kept in classes.values()]
 
     def blank_memory(self) -> Floats:
         return summaries.blank_summary()
@@ -55,15 +64,9 @@ def learn(
         outlines = summaries.outlines(summaries.running_summaries(sequence)[lasts])
         kept.append(outlines.astype(np.float32))
         if len(kept) > MAX_KEPT:
-            del kept[int(_to_nearest_other(np.array(kept)[:, -1]).argmin())]  # the least missed
+            del kept[int(spacings(np.array(kept, dtype=float)[:, -1]).argmin())]  # the least missed
     return {"outlines": np.array(kept)}
 
 
 def load(classes: Mapping[str, NamedArrays], options: LearningOptions) -> OutlineRecognizer:
     return OutlineRecognizer({label: kept["outlines"] for label, kept in classes.items()})
-
-
-def _to_nearest_other(points: Floats) -> Floats:
-    distances = np.linalg.norm(points[:, None] - points, axis=-1)
-    np.fill_diagonal(distances, np.inf)
-    return np.asarray(distances.min(1))

@@ -10,25 +10,31 @@ from action_recognition.arrays import Floats
 from action_recognition.qtc.states import Observations
 
 # A summary holds three distances, and then sums over time.
-_FIRST, _LEAST, _LAST, _TIME, _DISTANCE, _CLIMB, _HEIGHT, _HEIGHT_SQUARED = range(8)
-_SWEEP = slice(8, 10)  # the angle gone around, net and in all
+_FIRST, _LEAST, _LAST, _TIME, _PATH, _PATH_AREA = range(6)
+_RATES = slice(6, 12)
+_DISTANCE, _CLIMB, _HEIGHT, _HEIGHT_SQUARED = range(6, 10)
 _HEADING = slice(10, 12)  # cosine and sine of the angle between the two objects' courses
-_FLOWS = slice(12, 20)  # the way covered under each sign of each QTC symbol
-SUMMARY_SIZE = 20
+_SWEEP = slice(12, 14)  # the angle gone around, net and in all
+_FLOWS = slice(14, 22)  # the way covered under each sign of each QTC symbol
+SUMMARY_SIZE = 22
 _TINY = 1e-12
 
-# How much each group of coordinates counts, and how many it has.
+# How much each group of coordinates counts, and what a mirror multiplies each of them by.
 _GROUPS = {
-    "distances": (0.9, 3),
-    "distance_ratios": (0.8, 3),
-    "flows": (2.6, 8),
-    "sweep": (0.7, 2),
-    "duration": (0.3, 1),
-    "path": (0.3, 1),
-    "heading": (1.2, 2),
-    "height": (0.7, 3),
+    "flows": (2.6, [1] * 8),  # first; a mirror also exchanges the flows to the left and right
+    "distances": (0.9, [1, 1, 1]),
+    "distance_ratios": (0.8, [1, 1, 1]),
+    "sweep": (0.7, [-1, 1]),
+    "bearing": (0.5, [1, -1]),  # on which side of the other an object ends up
+    "duration": (0.3, [1]),
+    "path": (0.3, [1]),
+    "slowing": (3.0, [1]),
+    "heading": (1.2, [1, -1]),
+    "height": (0.7, [1, 1, 1]),
 }
-_WEIGHTS = np.concatenate([np.full(size, weight) for weight, size in _GROUPS.values()])
+_WEIGHTS = np.concatenate([np.full(len(signs), weight) for weight, signs in _GROUPS.values()])
+_MIRROR_SIGNS = np.concatenate([signs for _, signs in _GROUPS.values()])
+_MIRROR_ORDER = [0, 1, 6, 7, 4, 5, 2, 3, *range(8, len(_WEIGHTS))]
 HEIGHT_COORDINATES = slice(-3, None)
 
 
@@ -46,6 +52,7 @@ def extended(summaries: Floats, seen: Observations) -> Floats:
     result[:, _FIRST] = np.where(is_first, step[:, _FIRST], summaries[:, _FIRST])
     result[:, _LEAST] = np.minimum(summaries[:, _LEAST], step[:, _LEAST])
     result[:, _LAST] = step[:, _LAST]
+    result[:, _PATH_AREA] += result[:, _PATH] * step[:, _TIME]
     return result
 
 
@@ -56,49 +63,57 @@ def running_summaries(sequence: Observations) -> Floats:
     result[:, _FIRST] = steps[0, _FIRST]
     result[:, _LEAST] = np.minimum.accumulate(steps[:, _LEAST])
     result[:, _LAST] = steps[:, _LAST]
+    result[:, _PATH_AREA] = (result[:, _PATH] * steps[:, _TIME]).cumsum()
     return result
 
 
 def outlines(summaries: Floats) -> Floats:
     """(runs, coordinates). Only logs and ratios appear, so the units do not matter."""
-    time = summaries[:, _TIME, None] + 0.05
-    mean_distance = summaries[:, _DISTANCE, None] / time + _TINY
-    flows = summaries[:, _FLOWS]
-    path = flows.sum(1, keepdims=True) + _TINY
-    distances = np.log(summaries[:, :_TIME] + 0.1 * mean_distance)
-    height = summaries[:, _HEIGHT, None] / (time - 0.05 + _TINY)
-    squared = summaries[:, _HEIGHT_SQUARED, None] / (time - 0.05 + _TINY)
+    totals = summaries.T
+    time, path = totals[_TIME] + _TINY, totals[_PATH] + _TINY
+    mean_distance = totals[_DISTANCE] / time + _TINY
+    distances = np.log(totals[:_TIME] + 0.1 * mean_distance)
+    height = totals[_HEIGHT] / time
+    height_spread = np.sqrt(np.maximum(totals[_HEIGHT_SQUARED] / time - height**2, 0))
     heights = [
         6 * height / mean_distance,
-        20 * np.sqrt(np.maximum(squared - height**2, 0)) / mean_distance,
-        6 * summaries[:, _CLIMB, None] / path,
+        20 * height_spread / mean_distance,
+        6 * totals[_CLIMB] / path,
     ]
+    sweep = totals[_SWEEP]
     groups = [
+        np.sqrt(totals[_FLOWS] / path + 0.03),
         distances,
-        distances[:, [0, 2, 2]] - distances[:, [1, 1, 0]],
-        np.sqrt(flows / path + 0.03),
-        np.arcsinh(summaries[:, _SWEEP]),
-        np.log(time),
-        np.log(path + 0.01 * mean_distance),
-        2 * summaries[:, _HEADING] / path,
-        np.arcsinh(np.concatenate(heights, axis=1)),
+        distances[[0, 2, 2]] - distances[[1, 1, 0]],
+        np.arcsinh(sweep),
+        [np.cos(sweep[0]), np.sin(sweep[0])],
+        np.log([time + 0.05, path + 0.01 * mean_distance]),
+        [totals[_PATH_AREA] / (path * time)],
+        2 * totals[_HEADING] / path,
+        np.arcsinh(heights),
     ]
-    return np.asarray(np.concatenate(groups, axis=1) * _WEIGHTS)
+    return np.asarray(np.concatenate(groups).T * _WEIGHTS)
+
+
+def mirrored(points: Floats) -> Floats:
+    """The outlines (..., coordinates) of the same motions with left and right exchanged."""
+    return np.asarray(points[..., _MIRROR_ORDER] * _MIRROR_SIGNS)
 
 
 def _of_steps(seen: Observations) -> Floats:
     distance, away, landmark_away, right, landmark_right, height, climb, elapsed = seen.measures.T
-    speeds = seen.measures[:, 1:5]
+    moves = seen.measures[:, 1:5] * elapsed[:, None]
     # Each course as a complex number; the product's angle is the one between them.
-    courses = -(away - 1j * right) * (landmark_away + 1j * landmark_right)
+    courses = (1j * right - away) * (landmark_away + 1j * landmark_right)
     courses /= np.sqrt(np.abs(courses)) + _TINY
     rates = np.array([distance, np.abs(climb), height, height**2, courses.real, courses.imag])
-    steps = np.empty((len(distance), SUMMARY_SIZE))
+    sideways = moves[:, 2] + moves[:, 3]
+    sweep = sideways / (np.maximum(distance, np.abs(sideways)) + _TINY)
+    steps = np.zeros((len(distance), SUMMARY_SIZE))
     steps[:, :_TIME] = distance[:, None]
     steps[:, _TIME] = elapsed
-    steps[:, [_DISTANCE, _CLIMB, _HEIGHT, _HEIGHT_SQUARED, 10, 11]] = (rates * elapsed).T
-    sideways = (right + landmark_right) * elapsed
-    sweep = sideways / (np.maximum(distance, np.abs(sideways)) + _TINY)
+    steps[:, _PATH] = np.abs(moves).sum(1)
+    steps[:, _RATES] = (rates * elapsed).T
     steps[:, _SWEEP] = np.array([sweep, np.abs(sweep)]).T
-    steps[:, _FLOWS] = np.maximum(np.concatenate([speeds, -speeds], axis=1), 0) * elapsed[:, None]
+    steps[:, _FLOWS] = np.maximum(np.concatenate([moves, -moves], axis=1), 0)
     return steps

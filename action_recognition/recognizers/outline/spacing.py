@@ -1,0 +1,29 @@
+"""How the demonstrations of one class lie to one another."""
+
+import numpy as np
+
+from action_recognition.arrays import Floats
+from action_recognition.recognizers.outline.summaries import mirrored
+
+_ENOUGH_FOR_SIDES = 4
+_AS_NEAR = 1.5
+
+
+def spacings(points: Floats, others: Floats | None = None) -> Floats:
+    """For each outline, the distance to the nearest of `others`, its own counterpart aside."""
+    others = points if others is None else others
+    squares = (points**2).sum(1)[:, None] + (others**2).sum(1) - 2 * points @ others.T
+    np.fill_diagonal(squares, np.inf)
+    return np.asarray(np.sqrt(np.maximum(squares.min(1), 0)))
+
+
+def has_both_sides(points: Floats) -> bool:
+    """Whether the demonstrations show that left and right do not matter to this action.
+
+    Then each also stands for its mirror image. Passing on the left never does.
+    """
+    if len(points) < _ENOUGH_FOR_SIDES:
+        return False
+    return bool(
+        np.median(spacings(points, mirrored(points))) <= _AS_NEAR * np.median(spacings(points))
+    )

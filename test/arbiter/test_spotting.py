@@ -1,0 +1,73 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from action_recognition.arbiter.outputs import ActionEvent
+from action_recognition.evaluation.events import match_events
+from action_recognition.model.model import Model
+from action_recognition.recordings.simulator import (
+    ACTIONS,
+    simulate_stream,
+    simulate_trials,
+    simulate_wandering,
+)
+from action_recognition.streaming import Pipeline
+from action_recognition.tracking.readings import SECOND
+from support.models import quick_model
+from support.streams import join_with_rests, labels_of, paused, recognize
+
+
+@pytest.fixture(scope="module")
+def back_to_back(simulated_model):
+    actions = np.random.default_rng(0).permutation(ACTIONS * 5).tolist()
+    stream, spans = simulate_stream(performer=20, actions=actions, rest=0)
+    outputs = Pipeline(simulated_model).run(stream.fixes())
+    return [output for output in outputs if isinstance(output, ActionEvent)], spans
+
+
+def test_actions_back_to_back_are_found_as_they_end(back_to_back):
+    match = match_events(*back_to_back)
+
+    assert match.f1 >= 0.85
+    assert np.median([event.decided - span.end for event, span in match.right]) < 2 * SECOND
+
+
+def test_each_action_has_one_final_event_and_at_most_one_early(back_to_back):
+    events, _ = back_to_back
+    counts = {
+        final: Counter((x.episode, x.number) for x in events if x.final == final)
+        for final in (False, True)
+    }
+
+    assert set(counts[True].values()) == set(counts[False].values()) == {1}
+    assert counts[False].keys() <= counts[True].keys()
+
+
+def test_aimless_wandering_gives_at_most_one_action_a_minute(simulated_model):
+    events = recognize(simulated_model, simulate_wandering(seconds=240, seed=1))
+
+    assert len(match_events(events, []).false) <= 4
+
+
+@pytest.mark.parametrize("taught_pause", [0, 2.0])
+def test_a_pause_inside_an_action_does_not_split_it(taught_pause):
+    trials = simulate_trials(performers=range(3), repetitions=1)
+    model = quick_model([paused(trial, taught_pause) for trial in trials])
+    [circle] = [
+        x
+        for x in simulate_trials(performers=[1], repetitions=2)[1::2]
+        if x.label == "circles_around"
+    ]
+    stream, spans = join_with_rests([paused(circle, taught_pause or 0.8)], rest=4)
+
+    events = recognize(model, stream)
+
+    assert labels_of(events) == ["circles_around"]
+    assert match_events(events, spans).f1 == 1
+
+
+def test_an_empty_model_calls_each_episode_unknown():
+    stream, _ = simulate_stream(performer=0, actions=["jumps_over"] * 2, rest=2)
+
+    assert labels_of(recognize(Model(), stream)) == ["unknown"] * 2

@@ -1,0 +1,159 @@
+import numpy as np
+import pytest
+
+from action_recognition.errors import InputError
+from action_recognition.model import history as histories
+from action_recognition.model import picking
+from action_recognition.model.choices import Choices
+from action_recognition.model.history import History
+from action_recognition.model.model import Model
+from action_recognition.model.trainer import Trainer
+from action_recognition.qtc.states import QtcState
+from action_recognition.recordings.simulator import (
+    simulate_stream,
+    simulate_trials,
+    simulate_wandering,
+)
+from action_recognition.streaming import Pipeline, final_events
+from action_recognition.tracking.pairing import sample_trial
+from action_recognition.tracking.readings import SECOND
+from support.streams import join_with_rests, labels_of, paused, retimed
+
+TRIALS = {trial.label: trial for trial in simulate_trials(performers=[0], repetitions=1)}
+
+
+def states_of(stream):
+    return [x for x in Pipeline(Model()).run(stream.fixes()) if isinstance(x, QtcState)]
+
+
+STREAM, SPANS = simulate_stream(performer=0, actions=["jumps_over", "circles_around"], rest=2)
+STATES = states_of(STREAM)
+FIRST_END = next(index for index, state in enumerate(STATES) if state.ending)
+
+
+def fed(states, history=None):
+    history = history or History()
+    for state in states:
+        history.push(state)
+    return history
+
+
+def covers(cut, span):
+    return max(abs(cut.start - span.start), abs(cut.end - span.end)) < 0.6 * SECOND
+
+
+def test_the_last_episode_is_waited_for_while_it_comes_to_rest():
+    history = fed(STATES[: FIRST_END - 3])
+    pick = picking.last_episode(history)
+    assert pick() is None
+
+    fed(STATES[FIRST_END - 3 : FIRST_END + 1], history)
+
+    assert covers(pick(), SPANS[0])
+
+
+def test_motion_that_began_after_the_demonstration_is_not_learned():
+    history = fed(STATES[: FIRST_END + 8])
+    pick = picking.last_episode(history)
+
+    fed(STATES[FIRST_END + 8 :], history)
+
+    assert covers(pick(), SPANS[0])
+
+
+def test_unbroken_motion_has_no_last_episode():
+    states = states_of(simulate_wandering(seconds=15))
+    history = fed(states[:150])
+    pick = picking.last_episode(history)
+    fed(states[150:200], history)
+
+    with pytest.raises(InputError, match="start and stop"):
+        pick()
+
+
+def test_the_next_episode_is_not_the_one_under_way():
+    history = fed(STATES[:5])
+    pick = picking.next_episode(history)
+    assert not pick()
+
+    fed(STATES[5:], history)
+
+    assert covers(pick(), SPANS[1])
+
+
+def test_a_range_takes_the_latest_pass_of_a_looped_bag():
+    history = fed(STATES + STATES)
+
+    assert covers(picking.time_range(history, *SPANS[1][:2])(), SPANS[1])
+    with pytest.raises(InputError, match="No motion"):
+        picking.time_range(history, 100 * SECOND, 101 * SECOND)()
+
+
+def test_several_pairs_must_be_told_apart():
+    other = [state._replace(step=state.step._replace(pair="other")) for state in STATES[:FIRST_END]]
+    history = fed(STATES + other)
+
+    with pytest.raises(InputError, match="Several pairs"):
+        picking.since(history, 0)()
+    assert covers(picking.since(history, 0, "other")(), SPANS[0])
+
+
+def test_the_history_is_bounded(monkeypatch):
+    monkeypatch.setattr(histories, "MAX_SAMPLES", 100)
+
+    history = fed(states_of(simulate_wandering(seconds=30)))
+
+    assert 80 < sum(len(episode.samples) for episode in history.episodes()) <= 100
+
+
+class Live:
+    """The stages and the trainer, as the nodes join them."""
+
+    def __init__(self, path):
+        self.pipeline = Pipeline(Model())
+        self.trainer = Trainer(path, Choices(), self.pipeline.use)
+        self.now = 0
+
+    def perform(self, trial, rest=4):
+        stream = retimed(join_with_rests([trial], rest=rest)[0], shift=self.now)
+        self.now = int(stream.trajector.stamps[-1]) + 3 * SECOND
+        outputs = list(self.pipeline.run(stream.fixes()))
+        fed([output for output in outputs if isinstance(output, QtcState)], self.trainer.history)
+        return labels_of(final_events(outputs))
+
+    def teach(self, trial):
+        serial = self.trainer.history.serial
+        self.perform(trial)
+        self.trainer.teach(picking.since(self.trainer.history, serial)(), trial.label)
+
+
+def test_a_paused_demonstration_stays_whole_and_is_recognized_whole(tmp_path):
+    live, hesitant = Live(tmp_path / "live.model"), paused(TRIALS["circles_around"], 2.0)
+    assert live.perform(hesitant) == ["unknown", "unknown"]
+
+    live.teach(hesitant)
+
+    assert live.perform(hesitant) == ["circles_around"]
+
+
+def test_a_slow_action_first_or_a_fast_one_first_ends_the_same(tmp_path):
+    slow, fast = retimed(TRIALS["pushes"], pace=0.4), retimed(TRIALS["circles_around"], pace=2.5)
+    manifests = []
+    for name, order in (("slow", [slow, fast]), ("fast", [fast, slow])):
+        live = Live(tmp_path / name)
+        for trial in order:
+            live.teach(trial)
+        assert [live.perform(trial) for trial in (slow, fast)] == [["pushes"], ["circles_around"]]
+        manifests.append(live.trainer.model.manifest)
+
+    assert manifests[0].settings == manifests[1].settings
+
+
+def test_a_demonstration_resamples_to_the_positions_that_were_seen():
+    seen = {state.step.stamp: state.trajector for state in STATES[:FIRST_END]}
+    settings = Model().manifest.settings.tracking
+
+    samples = sample_trial(picking.since(fed(STATES[:FIRST_END]), 0)().trial, settings)
+
+    assert [sample.tick * settings.period for sample in samples] == list(seen)
+    assert np.allclose([sample.trajector.position for sample in samples], list(seen.values()))

@@ -1,0 +1,193 @@
+import multiprocessing
+import os
+import shutil
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from action_recognition.classifying import classify_trials
+from action_recognition.errors import InputError
+from action_recognition.model import teaching, upkeep
+from action_recognition.model.manifest import Manifest
+from action_recognition.model.store import load_model, load_stored
+from action_recognition.recordings.simulator import simulate_trials
+from support.streams import make_trial, mapped
+
+FIRST = {trial.label: trial for trial in simulate_trials(performers=[0], repetitions=1)}
+AGAIN = {trial.label: trial for trial in simulate_trials(performers=[0], repetitions=2)[1::2]}
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "taught.model"
+
+
+def teach(path, *trials):
+    return teaching.teach(path, trials, Manifest())
+
+
+def verdicts(path, trials):
+    return [result.verdict.label for result in classify_trials(load_model(path), trials)]
+
+
+def test_one_taught_action_is_recognized_and_others_are_unknown(path):
+    teach(path, FIRST["circles_around"])
+
+    assert verdicts(path, AGAIN.values()) == ["unknown", "unknown", "circles_around", "unknown"]
+
+
+def test_rest_and_jitter_are_unknown_and_cannot_be_taught(path):
+    still = make_trial(np.arange(200) / 50, [0.2, 0], [0, 0], label="waits")
+    random = np.random.default_rng(0)
+    jittering = mapped(still, lambda positions: positions + random.normal(0, 0.02, positions.shape))
+    teach(path, *FIRST.values())
+
+    assert verdicts(path, [still, jittering]) == ["unknown", "unknown"]
+    with pytest.raises(InputError, match="neither object moves"):
+        teach(path, jittering)
+    assert len(load_stored(path).demonstrations) == 4
+
+
+def test_teaching_changes_only_its_own_class(path):
+    teach(path, *FIRST.values())
+    before = load_model(path).manifest
+
+    teach(path, AGAIN["pushes"])
+
+    after = load_model(path).manifest
+    assert [x for x in after.labels if after.classes[x] != before.classes[x]] == ["pushes"]
+    assert after.settings == before.settings
+
+
+def test_forgetting_the_last_demonstration_undoes_it(path):
+    teach(path, *FIRST.values())
+    before = load_model(path).manifest.classes
+    teach(path, AGAIN["pushes"])
+
+    assert teaching.forget_demonstration(path) == "pushes"
+    assert load_model(path).manifest.classes == before
+
+
+def test_a_demonstration_can_be_relabelled(path):
+    teach(path, FIRST["pushes"], replace(FIRST["circles_around"], label="pushes"))
+
+    teaching.relabel(path, 2, "goes round")
+
+    assert verdicts(path, [AGAIN["pushes"], AGAIN["circles_around"]]) == ["pushes", "goes round"]
+
+
+def test_the_lstm_abstains_on_a_label_that_was_forgotten_and_taught_anew(
+    tmp_path, simulated_model_file
+):
+    path = Path(shutil.copy(simulated_model_file, tmp_path))
+    assert teaching.forget_label(path, "pushes") == 24
+    assert verdicts(path, [AGAIN["pushes"]]) == ["unknown"]
+
+    teach(path, FIRST["pushes"])
+
+    assert "pushes" not in load_model(path).recognizer("lstm").labels
+    assert verdicts(path, AGAIN.values()) == list(AGAIN)
+    with pytest.raises(InputError, match=r"no label 'push'\. Its labels: .*'pushes'"):
+        teaching.forget_label(path, "push")
+
+
+def test_consolidation_derives_the_settings_and_keeps_what_was_taught_meanwhile(path):
+    teach(path, *simulate_trials(performers=range(3), repetitions=1))
+    assert upkeep.is_consolidation_due(load_model(path).manifest)
+
+    def teach_meanwhile(items, title):
+        if title == "Training the LSTM":
+            teach(path, replace(FIRST["pushes"], label="shoves"))
+        return items
+
+    assert upkeep.keep_up(path, teach_meanwhile).startswith("Consolidated")
+    manifest = load_model(path).manifest
+    assert manifest.consolidated_labels == sorted(FIRST)
+    assert manifest.counts["shoves"] == 1
+    assert manifest.settings != Manifest().settings
+    assert not upkeep.is_consolidation_due(manifest)
+
+
+def test_upkeep_does_not_bring_back_what_was_forgotten_meanwhile(path):
+    teach(path, *FIRST.values(), *AGAIN.values())
+
+    def forget_meanwhile(items, title):
+        if title == "Encoding":
+            teaching.forget_label(path, "pushes")
+        return items
+
+    assert "changed" in upkeep.keep_up(path, forget_meanwhile)
+    assert "pushes" not in load_model(path).labels
+
+
+def test_a_retrained_model_that_is_worse_is_not_swapped_in(path):
+    seconds = np.arange(400) / 100
+    trials = [
+        make_trial(
+            seconds,
+            np.column_stack([1 - speed * seconds, shake * np.sin(2 * np.pi * 4 * seconds)]),
+            [0, 0],
+            label="shakes" if shake else "glides",
+        )
+        for speed in np.linspace(0.15, 0.2, 6)
+        for shake in (0, 0.03)
+    ]
+    # Retraining would sample at 4 Hz, and no longer see the shaking.
+    blank = Manifest(choices=replace(Manifest().choices, rate=4.0))
+    teaching.teach(path, trials, blank)
+
+    assert upkeep.keep_up(path).startswith("Kept the model")
+    manifest = load_model(path).manifest
+    assert (manifest.long_term, manifest.settings) == ({}, blank.settings)
+    assert not upkeep.is_due(manifest)
+
+
+def keep_teaching(path, acknowledgements, count):
+    for index in range(count):
+        name = f"{os.getpid()}-{index}"
+        teach(path, replace(FIRST["pushes"], name=name, label=f"action {index % 3}"))
+        os.write(acknowledgements, f"{name}\n".encode())
+
+
+def start_teaching(path, count):
+    reading, writing = os.pipe()
+    process = multiprocessing.get_context("fork").Process(
+        target=keep_teaching, args=(path, writing, count)
+    )
+    process.start()
+    os.close(writing)
+    return process, os.fdopen(reading)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_hundred_kills_lose_nothing_that_was_acknowledged(path):
+    random = np.random.default_rng(0)
+    acknowledged = set()
+    for attempt in range(100):
+        process, said = start_teaching(path, 1000)
+        with said:
+            if attempt % 2:
+                acknowledged.add(said.readline().strip())
+            time.sleep(random.uniform(0, 0.02))  # the moment of the kill
+            process.kill()
+            process.join()
+            acknowledged.update(said.read().split())
+        if acknowledged or path.exists():
+            assert sum(load_model(path).manifest.counts.values()) >= len(acknowledged)
+
+    model, demonstrations = load_stored(path)
+    assert {trial.name for trial in demonstrations.values()} >= acknowledged
+    assert sum(model.manifest.counts.values()) == len(demonstrations) >= 50
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_writers_take_turns_even_to_make_the_model(path):
+    for process, said in [start_teaching(path, 5) for _ in range(3)]:
+        with said:
+            assert len(said.read().split()) == 5
+        process.join()
+
+    assert sum(load_model(path).manifest.counts.values()) == 15
