@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from action_recognition.cli import evaluating, inspecting, learning, recognizing, running
+from action_recognition.cli import evaluating, inspecting, learning, recognizing, running, studio
 from action_recognition.cli.output import WarningHandler
 from action_recognition.errors import InputError
 
@@ -33,6 +33,7 @@ for command in (
     running.replay,
     running.run,
     running.simulate,
+    studio.studio,
 ):
     commands.add_command(command)
 

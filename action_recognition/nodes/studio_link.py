@@ -1,0 +1,178 @@
+"""The studio's view of running nodes: it reads their topics, and teaches through the services."""
+
+import asyncio
+import math
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.node import Node
+
+from action_recognition import msg, srv
+from action_recognition.errors import InputError
+from action_recognition.model.history import Cut
+from action_recognition.model.manifest import Manifest
+from action_recognition.model.sketches import Sketch
+from action_recognition.nodes import conversions
+from action_recognition.nodes.base import MODEL_UPDATES, STEPS
+from action_recognition.nodes.hosting import Session, StoppedError, open_session
+from action_recognition.recognizers.registry import RECOGNIZERS
+from action_recognition.streaming import Output
+from action_recognition.studio.backend import Stream
+from action_recognition.tracking.trials import Trial
+
+_SERVICES = {
+    "teach": srv.Teach,
+    "forget": srv.Forget,
+    "relabel": srv.Relabel,
+    "list_demonstrations": srv.ListDemonstrations,
+}
+_ANSWER = 30.0  # seconds; the trainer may have to wait for its file
+_DISCOVERY = 3.0
+_REPORT_LIFE = 3.0  # a node reports every second
+
+
+def attach(namespace: str, seconds: float) -> "StudioLink | None":
+    """None if no trainer shows up in time."""
+    with ExitStack() as stack:
+        session = open_session()
+        stack.callback(session.close)
+        link = StudioLink(session, namespace)
+        if not session.wait_for(link.has_trainer, seconds):
+            return None
+        stack.pop_all()
+        return link
+
+
+class StudioLink:
+    """ROS runs in a thread of its own, which hands every message over to the event loop."""
+
+    def __init__(self, session: Session, namespace: str) -> None:
+        self._session = session
+        self._node = session.add(
+            Node, f"studio_{os.getpid()}", namespace=namespace, start_parameter_services=False
+        )
+        self._namespace: str = self._node.get_namespace()
+        self.title = f"Attached to the ROS nodes in {self._namespace}"
+        self.manifest = Manifest()
+        self._clients = {x: self._node.create_client(kind, x) for x, kind in _SERVICES.items()}
+        self._reports: dict[str, tuple[str, float]] = {}  # by node: its problem, and when it came
+        self._model_problem = ""
+        self._thread = threading.Thread(target=self._spin, daemon=True)
+
+    def has_trainer(self) -> bool:
+        return bool(self._clients["teach"].service_is_ready())
+
+    def start(self, on_output: Callable[[Output], None]) -> None:
+        loop = asyncio.get_running_loop()
+
+        def subscribe(kind: Any, topic: str, use: Callable[[Any], None], qos: Any) -> None:
+            def hand_over(message: Any) -> None:
+                with suppress(RuntimeError):  # the loop closes first
+                    loop.call_soon_threadsafe(use, message)
+
+            self._node.create_subscription(kind, topic, hand_over, qos)
+
+        def show(kind: Any, topic: str, read: Callable[[Any], Output]) -> None:
+            subscribe(kind, topic, lambda message: on_output(read(message)), STEPS)
+
+        subscribe(msg.ModelUpdate, "model", self._on_model, MODEL_UPDATES)
+        subscribe(DiagnosticArray, "/diagnostics", self._on_diagnostics, 20)
+        show(msg.QtcState, "qtc", conversions.read_state)
+        for name in RECOGNIZERS:
+            show(msg.Hypothesis, f"hypotheses/{name}", conversions.read_hypothesis)
+        show(msg.Hypothesis, "hypothesis", conversions.read_fused)
+        show(msg.ActionEvent, "actions", conversions.read_event)
+        self._thread.start()
+
+    def poll(self) -> list[str]:
+        oldest = time.monotonic() - _REPORT_LIFE
+        problems = [problem for problem, came in self._reports.values() if came > oldest]
+        problems += [self._model_problem, "" if self.has_trainer() else self._no_trainer]
+        return sorted(set(problems) - {""})
+
+    def recording(self, cut: Cut) -> Trial:
+        return cut.trial
+
+    async def sketches(self) -> list[Sketch]:
+        response = await self._call("list_demonstrations", srv.ListDemonstrations.Request())
+        return [
+            Sketch(
+                each.number,
+                each.label,
+                each.subject,
+                each.duration,
+                [(point.x, point.y) for point in each.trajector],
+                [(point.x, point.y) for point in each.landmark],
+            )
+            for each in response.demonstrations
+        ]
+
+    async def teach(self, cut: Cut, stream: Stream, label: str) -> None:
+        # Always as a range: a request for the next episode could not be cancelled.
+        request = srv.Teach.Request(
+            mode=srv.Teach.Request.RANGE, label=label, pair=stream[0], track=stream[1]
+        )
+        request.timeout = _ANSWER / 2
+        conversions.set_time(request.start, cut.start)
+        conversions.set_time(request.end, cut.end)
+        await self._call("teach", request)
+
+    async def forget_label(self, label: str) -> None:
+        await self._call("forget", srv.Forget.Request(label=label))
+
+    async def forget_demonstration(self, number: int) -> None:
+        await self._call("forget", srv.Forget.Request(demonstration=number))
+
+    async def relabel(self, number: int, label: str) -> None:
+        await self._call("relabel", srv.Relabel.Request(demonstration=number, label=label))
+
+    def close(self) -> None:
+        self._session.is_stopped = True
+        if self._thread.is_alive():
+            self._thread.join()
+        self._session.close()
+
+    @property
+    def _no_trainer(self) -> str:
+        return f"No trainer answers in {self._namespace}. Start trainer_node again."
+
+    def _spin(self) -> None:
+        with suppress(StoppedError):
+            self._session.idle(math.inf)
+
+    async def _call(self, name: str, request: Any) -> Any:
+        client = self._clients[name]
+        if not await _comes_true(client.service_is_ready, _DISCOVERY):
+            raise InputError(self._no_trainer)
+        future = client.call_async(request)
+        if not await _comes_true(future.done, _ANSWER):
+            client.remove_pending_request(future)
+            raise InputError(f"The trainer did not answer {name}. Check that it still runs.")
+        if not (response := future.result()).success:
+            raise InputError(response.message)
+        return response
+
+    def _on_model(self, message: Any) -> None:
+        try:
+            self.manifest = Manifest.from_text(message.manifest, "The trainer's model")
+            self._model_problem = ""
+        except InputError as error:
+            self._model_problem = str(error)
+
+    def _on_diagnostics(self, report: Any) -> None:
+        for status in report.status:
+            if status.name.rpartition("/")[0] == self._namespace.rstrip("/"):
+                problem = "" if status.level == DiagnosticStatus.OK else status.message
+                self._reports[status.name] = problem, time.monotonic()
+
+
+async def _comes_true(condition: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        await asyncio.sleep(0.02)
+    return condition()

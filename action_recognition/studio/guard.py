@@ -1,0 +1,43 @@
+"""Keeps other web sites out, which a browser would let talk to a local port."""
+
+import ipaddress
+import socket
+from urllib.parse import urlsplit
+
+
+def is_loopback(host: str) -> bool:
+    address = _address(host)
+    return address.is_loopback if address else host.lower() == "localhost"
+
+
+def refusal(listening_on: str, host: str, origin: str | None) -> str:
+    """Why a request with these headers is refused; empty if it is not.
+
+    Any port will do, so that the studio can be reached through a tunnel.
+    """
+    try:
+        name = urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        name = ""
+    if "@" in host or not _is_own(name, listening_on):
+        return "The studio does not answer to this host name. Use the address that it printed."
+    if origin is not None and origin.lower() != f"http://{host.lower()}":
+        return "The studio answers only its own page."
+    return ""
+
+
+def _is_own(name: str, listening_on: str) -> bool:
+    """A foreign site can point its own name at this computer, but cannot be a bare address."""
+    if is_loopback(name):
+        return True
+    if is_loopback(listening_on):
+        return False
+    own = socket.gethostname().lower()
+    return bool(_address(name)) or name in (listening_on.lower(), own, f"{own}.local")
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None

@@ -1,0 +1,105 @@
+"""The core in the studio's own process, fed with dragged positions."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from action_recognition.model.choices import Choices
+from action_recognition.model.history import Cut
+from action_recognition.model.model import Model
+from action_recognition.model.sketches import Sketch, sketches
+from action_recognition.model.store import check_destination, load_stored
+from action_recognition.model.trainer import Trainer
+from action_recognition.streaming import Output, Pipeline
+from action_recognition.studio.backend import Stream
+from action_recognition.tracking.readings import SECOND, Fix, Vector
+from action_recognition.tracking.trials import LANDMARK, TRAJECTOR, Track, Trial
+
+_GAP = 2.0  # seconds between two takes, so that nothing joins them
+_MARGIN = SECOND // 2  # of rest, kept on both sides of a recorded trial
+_KEPT = 30_000  # samples: more than the longest span that can be cut
+
+
+class LocalCore:
+    """Positions come in takes: unbroken runs of samples. Between takes the objects may jump."""
+
+    def __init__(self, path: Path) -> None:
+        if not path.exists():
+            check_destination(path, replace=False)
+        self.title = f"Running in this process, without ROS. The model is {path}"
+        self._on_output: Callable[[Output], None] = lambda _: None
+        self._pipeline = Pipeline(Model())
+        self._trainer = Trainer(path, Choices(), self._use)
+        self._samples: deque[tuple[int, Sequence[float]]] = deque(maxlen=_KEPT)
+        self._stamp = 0
+        self._seconds: float | None = None  # the page's clock at the take's latest sample
+
+    def start(self, on_output: Callable[[Output], None]) -> None:
+        self._on_output = on_output
+
+    def push(self, seconds: float, positions: Sequence[float]) -> None:
+        """`positions` are x and y of the trajector, then of the landmark."""
+        elapsed = _GAP if self._seconds is None else min(seconds - self._seconds, _GAP)
+        if elapsed < 1e-3:
+            return
+        self._seconds = seconds
+        self._stamp += round(elapsed * 1e4) * (SECOND // 10_000)
+        self._samples.append((self._stamp, positions))
+        for role, (x, y) in ((LANDMARK, positions[2:]), (TRAJECTOR, positions[:2])):
+            self._emit(self._pipeline.push(Fix(role, self._stamp, self._in_plane(x, y))))
+
+    def end_take(self) -> None:
+        self._seconds = None
+        self._emit(self._pipeline.flush())
+
+    def poll(self) -> list[str]:
+        self._trainer.poll()
+        return [self._trainer.problem] if self._trainer.problem else []
+
+    def recording(self, cut: Cut) -> Trial:
+        """The samples as the page sent them, timed from 0."""
+        kept = [x for x in self._samples if cut.start - _MARGIN <= x[0] <= cut.end + _MARGIN]
+        if len(kept) < 2:
+            return cut.trial
+        stamps = np.array([stamp - kept[0][0] for stamp, _ in kept])
+        both = np.zeros((len(kept), 2, 3))
+        both[:, :, :2] = np.reshape([positions for _, positions in kept], (-1, 2, 2))
+        return Trial(trajector=Track(stamps, both[:, 0]), landmark=Track(stamps, both[:, 1]))
+
+    async def sketches(self) -> list[Sketch]:
+        path = self._trainer.path
+        return await asyncio.to_thread(lambda: sketches(load_stored(path)) if path.exists() else [])
+
+    async def teach(self, cut: Cut, stream: Stream, label: str) -> None:
+        self._trainer.teach(cut, label)
+
+    async def forget_label(self, label: str) -> None:
+        self._trainer.forget_label(label)
+
+    async def forget_demonstration(self, number: int) -> None:
+        self._trainer.forget_demonstration(number)
+
+    async def relabel(self, number: int, label: str) -> None:
+        self._trainer.relabel(number, label)
+
+    def close(self) -> None:
+        self._trainer.close()
+
+    def _use(self, model: Model, renew_before: int) -> None:
+        self.manifest = model.manifest
+        self._axes = [
+            model.manifest.settings.plane.project((x, y, z)) for x, y, z in np.eye(3).tolist()
+        ]
+        self._emit(self._pipeline.use(model, renew_before))
+
+    def _in_plane(self, x: float, y: float) -> Vector:
+        """The field lies in the model's plane, whichever that is."""
+        first, second, third = (x * right + y * up for right, up in self._axes)
+        return first, second, third
+
+    def _emit(self, outputs: list[Output]) -> None:
+        for output in outputs:
+            self._on_output(output)

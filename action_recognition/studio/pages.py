@@ -1,0 +1,35 @@
+"""The open pages, and what is waiting to be sent to each."""
+
+import asyncio
+import json
+
+from action_recognition.studio.views import View
+
+_MAX_BACKLOG = 5000  # messages: about a minute of motion
+
+
+class Page:
+    """Sending never waits, so a stalled page holds up no other."""
+
+    def __init__(self) -> None:
+        self._backlog: list[str] = []
+        self._has_backlog = asyncio.Event()
+
+    def send(self, view: View) -> None:
+        if len(self._backlog) < _MAX_BACKLOG:
+            self._backlog.append(json.dumps(view))
+            self._has_backlog.set()
+
+    async def next_batch(self) -> str | None:
+        """A JSON list; None if the page has missed messages, and must connect afresh."""
+        await self._has_backlog.wait()
+        self._has_backlog.clear()
+        batch, self._backlog = self._backlog, []
+        return f"[{','.join(batch)}]" if len(batch) < _MAX_BACKLOG else None
+
+
+class Pages(set[Page]):
+    def send(self, view: View, *, but: Page | None = None) -> None:
+        for page in self:
+            if page is not but:
+                page.send(view)

@@ -1,0 +1,80 @@
+// Each action's demonstrations as small drawings, and the dialog that edits one.
+
+import { button, byId, html, svg } from "./dom.js";
+import { Frame } from "./frame.js";
+import { on, send } from "./link.js";
+
+const NEWEST = 8; // drawings of an action, until all are asked for
+const unfolded = new Set();
+let demonstrations = [];
+let edited = null;
+
+// The shapes mark where the objects end.
+function sketch({ trajector, landmark }) {
+  const frame = Frame.around([...trajector, ...landmark], 96, 60, 9);
+  const drawing = svg("svg", { class: "sketch", viewBox: "0 0 96 60" });
+  if (!trajector.length || !landmark.length) return drawing;
+  const [[x, y], [cx, cy]] = [landmark, trajector].map((path) => frame.draw(path.at(-1)));
+  const part = (name, path, shape) => svg("g", { class: name }, svg("polyline", { points: frame.line(path) }), shape);
+  drawing.append(
+    part("landmark", landmark, svg("rect", { x: x - 4.5, y: y - 4.5, width: 9, height: 9, rx: 1.5 })),
+    part("trajector", trajector, svg("circle", { cx, cy, r: 4 })),
+  );
+  return drawing;
+}
+
+function detailsOf({ number, duration, subject }) {
+  return `Demonstration ${number}, ${duration.toFixed(1)} s${subject && `, by ${subject}`}`;
+}
+
+function edit(demonstration) {
+  edited = demonstration;
+  byId("large-sketch").replaceChildren(sketch(demonstration));
+  byId("details").textContent = detailsOf(demonstration);
+  byId("new-label").value = demonstration.label;
+  byId("demonstration").showModal();
+}
+
+function section(label) {
+  const own = demonstrations.filter((each) => each.label === label);
+  const shown = unfolded.has(label) ? own : own.slice(-NEWEST);
+  const forget = () => {
+    if (confirm(`Forget “${label}” and all its demonstrations (${own.length})?`)) send("forget", { label });
+  };
+  const unfold = () => {
+    unfolded.add(label);
+    draw();
+  };
+  const drawings = shown.map((each) =>
+    button({ class: "thumbnail", title: `${detailsOf(each)}: relabel or delete` }, () => edit(each), sketch(each)),
+  );
+  if (shown.length < own.length) drawings.push(button({ class: "quiet" }, unfold, `Show all ${own.length}`));
+  return html(
+    "section",
+    {},
+    html("h3", {}, html("strong", {}, label), " ", button({ class: "quiet" }, forget, "Forget")),
+    html("div", { class: "row" }, ...drawings),
+  );
+}
+
+function draw() {
+  const labels = [...new Set(demonstrations.map((each) => each.label))].sort();
+  byId("library").replaceChildren(...labels.map(section));
+  byId("labels").replaceChildren(...labels.map((value) => html("option", { value })));
+}
+
+export function showLibrary() {
+  on("library", (library) => {
+    demonstrations = library.demonstrations;
+    draw();
+  });
+  byId("edit").addEventListener("submit", () => {
+    const label = byId("new-label").value;
+    if (label !== edited.label) send("relabel", { number: edited.number, label });
+  });
+  byId("delete").addEventListener("click", () => {
+    send("delete", { number: edited.number });
+    byId("demonstration").close();
+  });
+  byId("close").addEventListener("click", () => byId("demonstration").close());
+}
