@@ -1,7 +1,7 @@
 """The command that measures how well actions are recognized."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ import click
 from action_recognition.cli import options
 from action_recognition.cli.output import note, printable, progress, result
 from action_recognition.errors import InputError
+from action_recognition.progress import Item
 
 if TYPE_CHECKING:
     from action_recognition.evaluation.results import Evaluation
@@ -101,7 +102,7 @@ def evaluate(
         learning_curve=learning_curve,
         draws=draws,
         jobs=jobs or -1,
-        progress=progress,
+        progress=_eager_progress,
     )
     if as_json:
         result(found.to_json(), "", as_json=True)
@@ -113,6 +114,13 @@ def evaluate(
     if found.failures:
         count = f"{len(found.failures)} of {len(entries + tested)}"
         raise InputError(f"{count} inputs failed. The figures are those of the others.")
+
+
+def _eager_progress(items: Iterable[Item], title: str, /) -> Iterable[Item]:
+    """A bar that waits for the first fold to end would leave the terminal silent for minutes."""
+    from tqdm import tqdm
+
+    return tqdm(items, title, leave=False, disable=None, unit="")
 
 
 def _entries(

@@ -49,7 +49,8 @@ def evaluate(
     are the test set. `choices.seed` also seeds the folds and the intervals. `jobs` is joblib's.
     """
     choices = choices or Choices()
-    _check_options([folds is not None, leave_one_subject_out, bool(test), bool(model)])
+    if sum([folds is not None, leave_one_subject_out, bool(test), bool(model)]) > 1:
+        raise InputError("Give only one of --folds, --leave-one-subject-out, --test and --model.")
     if model and learning_curve:
         raise InputError("A learning curve retrains. Give --test in place of --model.")
     learner = _taught_model(Path(model)) if model else choices
@@ -80,8 +81,8 @@ def evaluate(
     done = workers.run(tasks, "Testing" if model else "Training and testing")
     trials = [trial for fold in done for trial in fold.trials]
     recordings = [recording for fold in done for recording in fold.recordings]
-    order = {str(entry.path): place for place, entry in enumerate(entries + test_entries)}
-    recordings.sort(key=lambda recording: order[recording.input])
+    order = [str(entry.path) for entry in entries + test_entries]
+    recordings.sort(key=lambda recording: order.index(recording.input))
     _note_oddities(trials, recordings, notes)
     curve = measure_curve(plan.splits, trials, choices, draws, workers) if learning_curve else []
     return Evaluation(
@@ -111,11 +112,6 @@ def evaluate(
         },
         versions=_versions(),
     )
-
-
-def _check_options(protocols_given: Sequence[bool]) -> None:
-    if sum(protocols_given) > 1:
-        raise InputError("Give only one of --folds, --leave-one-subject-out, --test and --model.")
 
 
 def _taught_model(path: Path) -> Model:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -58,8 +59,7 @@ class Plot(NamedTuple):
         """As svg or pdf. Equal results give equal bytes."""
         content = io.BytesIO()
         with mpl.rc_context(_STYLE | {"svg.hashsalt": self.name}), warnings.catch_warnings():
-            if kind == "svg":  # The viewer's fonts draw its text.
-                warnings.filterwarnings("ignore", "Glyph .* missing")
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # see `undrawable`
             undated = {"Date" if kind == "svg" else "CreationDate": None}
             self.draw().savefig(content, format=kind, metadata=undated)
         return content.getvalue()
@@ -82,12 +82,20 @@ def plots(result: Evaluation) -> Iterator[Plot]:
         by_action = partial(_stability, stability, stability.labels)
         yield Plot("stable-correctness-by-action", f"{caption}, by action.", by_action)
     for name, scores in result.recognizers.items():
-        caption = f"Confusion matrix: {title_of(name)}. Shades show the share of each row."
+        caption = f"{title_of(name)} (shaded by the share of each row)"
         yield Plot(f"confusion-{name}", caption, partial(_confusion, scores.confusion))
     for number, recording in enumerate(result.recordings, start=1):
         facts = (recording.input, recording.subject, recording.condition)
         caption = ", ".join(filter(None, facts))
         yield Plot(f"timeline-{number:02d}", caption, partial(_timeline, recording))
+
+
+def undrawable(result: Evaluation) -> list[str]:
+    """The labels with letters that a PDF's font lacks. An SVG uses the viewer's fonts."""
+    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
+    letters = font.get_charmap()
+    labels = {x for each in result.recognizers.values() for x in each.confusion.columns}
+    return sorted(x for x in labels if any(ord(each) not in letters for each in _shown(x)))
 
 
 def _shown(label: str) -> str:

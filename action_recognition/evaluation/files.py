@@ -1,6 +1,7 @@
 """Writes an evaluation's report, figures and per-trial table."""
 
 import json
+import logging
 import os
 from collections.abc import Sequence
 from importlib import resources
@@ -15,6 +16,8 @@ from action_recognition.recordings.cells import text_cell
 from action_recognition.recordings.tables import write_table
 
 FORMATS = ("svg", "pdf")
+
+logger = logging.getLogger(__name__)
 
 
 def check_libraries(*, report: bool, figures: bool) -> None:
@@ -46,8 +49,14 @@ def write_trial_table(result: Evaluation, path: Path) -> None:
 def write_figures(
     result: Evaluation, folder: Path, formats: Sequence[str] = FORMATS, progress: Progress = silent
 ) -> None:
-    from action_recognition.evaluation.figures import plots
+    from action_recognition.evaluation.figures import plots, undrawable
 
+    if "pdf" in formats and (labels := undrawable(result)):
+        logger.warning(
+            "The PDF figures' font lacks letters of %s. Use the SVG files, or set font.family "
+            "in matplotlibrc.",
+            ", ".join(labels),
+        )
     for plot in progress(list(plots(result)), "Drawing"):
         for kind in formats:
             _write(folder / f"{plot.name}.{kind}", plot.render(kind))

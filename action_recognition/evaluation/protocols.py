@@ -1,5 +1,6 @@
 """Decides which trials each model learns from, and what it is tested on."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -162,7 +163,8 @@ def note_lookalikes(names: Collection[str], kind: str, notes: Notes) -> None:
     """A subject who is typed in two ways would be on both sides of a split."""
     spellings = defaultdict(list)
     for name in sorted(names):
-        spellings["".join(name.casefold().split())].append(repr(name))
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        spellings["".join(plain.split())].append(repr(name))
     for alike in spellings.values():
         if len(alike) > 1:
             notes.add(f"{' and '.join(alike)} count as different {kind}. If not, spell them alike.")

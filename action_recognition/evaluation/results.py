@@ -61,6 +61,7 @@ class Scores:
     f1: Estimate
     accuracy: Estimate
     fold_f1: dict[str, float]
+    fold_mean: float
     sigma: float | None  # the sample standard deviation of `fold_f1`
     taught_rejected: Estimate | None
     untaught_rejected: Estimate | None

@@ -78,6 +78,7 @@ def _scores(
         f1=macro(lambda right, predicted, true: ratio(2 * right, predicted + true)),
         accuracy=rate(counts[:, 0].sum(axis=1).tolist(), [1] * len(scored), subjects, seed),
         fold_f1=fold_f1,
+        fold_mean=statistics.mean(fold_f1.values()),
         sigma=sigma(list(fold_f1.values())),
         taught_rejected=_rejected(name, [x for x in trials if x.taught], seed),
         untaught_rejected=_rejected(name, [x for x in trials if not x.taught], seed),

@@ -72,16 +72,22 @@ def _estimate(estimate: Estimate | None) -> str:
 
 
 def _recognizers(result: Evaluation) -> Table:
+    header = ["recognizer", "precision", "recall", "F1"]
     rows = [
-        [title_of(name), *map(_estimate, (x.precision, x.recall, x.f1)), _number(x.sigma)]
+        [title_of(name), *map(_estimate, (x.precision, x.recall, x.f1))]
         for name, x in result.recognizers.items()
     ]
     caption = (
-        "Macro averages over the labels in the test part. All rows but the last score the "
-        "likeliest known label (best) on taught trials. The last scores label on all trials, "
-        "where unknown is right for untaught ones. σ is the standard deviation of the folds' F1."
+        "Macro averages over the labels in the test part. 'On label' scores all trials, and "
+        "unknown is right for untaught ones. The other rows score the likeliest known label "
+        "(best) on taught trials."
     )
-    return Table("Cut trials", ["recognizer", "precision", "recall", "F1", "σ"], rows, caption)
+    if result.recognizers[REJECTING].sigma is not None:
+        header += ["fold F1", "σ"]
+        for row, scores in zip(rows, result.recognizers.values(), strict=True):
+            row += [_number(scores.fold_mean), _number(scores.sigma)]
+        caption += " The folds are pooled, but for the mean and σ of their own F1."
+    return Table("Cut trials", header, rows, caption)
 
 
 def _rejection(result: Evaluation) -> Table:
@@ -91,8 +97,9 @@ def _rejection(result: Evaluation) -> Table:
         if name == REJECTING or (name != FUSION and any(x and x.value for x in rates)):
             rows.append([title_of(name), *map(_estimate, rates)])
     caption = (
-        "The share of trials called unknown; a recognizer that rejects none is not listed. The expected "
-        f"calibration error of the fusion's confidence is {result.calibration.error:.3f}."
+        "The share of trials called unknown; a recognizer that rejects none is not listed. "
+        "The expected calibration error of the fusion's confidence is "
+        f"{result.calibration.error:.3f}."
     )
     return Table("Rejection", ["recognizer", "of taught", "of untaught"], rows, caption)
 

@@ -1,0 +1,119 @@
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from action_recognition.errors import InputError
+from action_recognition.evaluation import protocols
+from action_recognition.evaluation.fingerprints import Fingerprint, windows
+from action_recognition.evaluation.loading import Continuous, Sample
+from action_recognition.evaluation.study import Entry
+from action_recognition.evaluation.workers import Notes
+from action_recognition.recordings.spans import Span
+from action_recognition.tracking.trials import Track
+
+
+def sample(trial, path="trials.csv", recording=None):
+    return Sample(trial, Entry(Path(path)), Fingerprint.of(trial), recording)
+
+
+def recorded(trials, path):
+    """The samples of one continuous recording."""
+    spans = [Span(0, 1, trial.label, trial.subject) for trial in trials]
+    seen = windows(np.vstack([trial.trajector.positions for trial in trials]))
+    recording = Continuous(Entry(Path(path)), spans, 0, 1, seen)
+    return [sample(trial, path, recording) for trial in trials]
+
+
+@pytest.fixture(scope="module")
+def samples(taught_trials):
+    return [sample(trial) for trial in taught_trials]
+
+
+def test_folds_keep_subjects_whole_if_there_are_enough(samples):
+    plan = protocols.k_fold(samples, 3, 0, Notes())
+    assert (plan.kept_whole, plan.shared_subjects) == ("subjects", [])
+    assert Counter(x for split in plan.splits for x in split.test) == Counter(samples)
+    for split in plan.splits:
+        assert split.test
+        assert not protocols.subjects_of(split.train) & protocols.subjects_of(split.test)
+
+
+def test_folds_are_stratified_and_say_that_they_split_subjects(samples):
+    notes = Notes()
+    plan = protocols.k_fold(samples, 8, 0, notes)
+    assert (plan.kept_whole, len(plan.shared_subjects)) == ("trials", 4)
+    assert "too few for 8 folds" in notes.texts[0]
+    for split in plan.splits:
+        assert list(Counter(x.trial.label for x in split.test).values()) == [1] * 4
+        assert set(split.train) == set(samples) - set(split.test)
+
+
+def test_the_seed_decides_the_folds(samples):
+    first, again, other = (protocols.k_fold(samples, 5, x, Notes()).splits for x in (1, 1, 2))
+    assert first == again != other
+
+
+def test_unknown_trials_are_tested_but_never_learned(samples):
+    odd = sample(replace(samples[0].trial, label="unknown"))
+    splits = protocols.leave_one_subject_out([odd, *samples[1:]]).splits
+    assert [(odd in x.test, odd in x.train) for x in splits] == [(True, False)] + [
+        (False, False)
+    ] * 3
+
+
+def test_leaving_a_subject_out_needs_every_subject(samples):
+    with pytest.raises(InputError, match="1 trials name no subject"):
+        protocols.leave_one_subject_out([*samples, sample(replace(samples[0].trial, subject=""))])
+
+
+def test_a_renamed_shifted_and_recut_trial_is_found_among_the_training_trials(samples):
+    trial = samples[0].trial
+    trajector, landmark = (
+        Track(x.stamps[3:] + 10**12, x.positions[3:]) for x in (trial.trajector, trial.landmark)
+    )
+    twin = sample(replace(trial, trajector=trajector, landmark=landmark, name="x", label="y"))
+    notes = Notes()
+    plan = protocols.given("test set", samples[:9], [twin, *samples[9:]], notes)
+    assert plan.splits[0].test == samples[9:]
+    assert plan.shared_subjects == [samples[9].trial.subject]
+    assert f"'x' of trials.csv is {trial.name!r}" in notes.texts[0]
+    with pytest.raises(InputError, match="Every test trial is also a training trial"):
+        protocols.given("test set", samples, [twin], notes)
+
+
+def test_one_trajector_with_another_landmark_is_another_trial(samples):
+    other = sample(replace(samples[0].trial, landmark=samples[1].trial.landmark))
+    repeat = sample(samples[0].trial, "copy.csv")
+    assert protocols.without_repeats([*samples, other, repeat], Notes()) == [*samples, other]
+
+
+@pytest.mark.parametrize(("folds", "models"), [(2, 2), (5, 7)])
+def test_a_recording_goes_to_a_model_that_saw_none_of_it(taught_trials, folds, models):
+    trials = [replace(trial, subject="") for trial in taught_trials]
+    samples = recorded(trials[:16], "a") + recorded(trials[16:], "b")
+    plan = protocols.k_fold(samples, folds, 0, Notes())
+    protocols.place_recordings(plan, Notes(), may_train=True)
+    scored = {
+        recording.entry.path.name: {x.entry.path.name for x in split.train}
+        for split in plan.splits
+        for recording in split.recordings
+    }
+    assert (scored, len(plan.splits)) == ({"a": {"b"}, "b": {"a"}}, models)
+
+
+def test_a_given_model_does_not_score_a_recording_that_it_learned_from(samples, taught_trials):
+    notes = Notes()
+    plan = protocols.given("model", samples[:1], recorded(taught_trials[:4], "a"), notes)
+    protocols.place_recordings(plan, notes, may_train=False)
+    assert [split.recordings for split in plan.splits] == [[]]
+    assert "a is not scored as a continuous recording" in notes.texts[-1]
+
+
+def test_a_subject_typed_in_two_ways_is_pointed_out():
+    notes = Notes()
+    protocols.note_lookalikes({"Ann", "ann.", "bob"}, "subjects", notes)
+    [text] = notes.texts
+    assert text.startswith("'Ann' and 'ann.' count as different subjects")

@@ -1,0 +1,74 @@
+import pytest
+
+from action_recognition.errors import InputError
+from action_recognition.evaluation.destinations import check_destinations
+from action_recognition.evaluation.study import is_manifest, read_manifest
+from action_recognition.recordings.cutting import Labels
+from action_recognition.recordings.selection import Selection
+
+
+def test_a_manifest_from_a_spreadsheet_is_read_with_the_options_as_defaults(tmp_path):
+    path = tmp_path / "study.csv"
+    path.write_text(
+        "\ufeffMy study\r\nBag;Subject;Landmark;Labels;Label clock;Odometry;Remark\r\n"
+        "bags\\one;07;point:1,2;one.csv;Start;/a, /b;fine\r\n;;;;;;\r\n"
+        "/data/two;Zoë;;/labels;;;\r\n",
+        encoding="utf-8",
+    )
+    assert is_manifest(path, Selection())
+    one, two = read_manifest(path, Selection(trajector="/hand", landmark="/box"))
+    assert (one.path, one.subject) == (tmp_path / "bags" / "one", "07")
+    assert one.labels == Labels(str(tmp_path / "one.csv"), "start")
+    assert one.selection == Selection(
+        trajector="/hand", landmark="point:1,2", odometry=["/a", "/b"]
+    )
+    assert (str(two.path), two.labels) == ("/data/two", Labels("/labels"))
+    assert two.selection.landmark == "/box"
+
+
+def test_a_trial_table_that_names_its_bags_is_no_manifest(tmp_path):
+    (path := tmp_path / "trials.csv").write_text("bag,subject,t,trajector_x\nx,y,0,0\n")
+    assert not is_manifest(path, Selection())
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("bag,subject\n", "no rows"),
+        ("bag,subject\n,ann\n", "line 2: the bag is empty"),
+        ("bag,label_clock\nx,wall\n", "line 2: the label_clock is 'wall'"),
+        ("file,subject\nx,ann\n", "no column 'bag'"),
+    ],
+)
+def test_a_bad_manifest_is_refused(tmp_path, text, cause):
+    (path := tmp_path / "study.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_manifest(path)
+
+
+@pytest.mark.parametrize(
+    ("files", "folder", "replace", "cause"),
+    [
+        (["input.csv"], None, True, "would change the input"),
+        (["link.csv"], None, True, "would change the input"),
+        (["bag/report.html"], None, True, "would change the input"),
+        ([], "bag", True, "would change the input"),
+        (["old"], None, True, "is a folder"),
+        (["old/f1.svg/report.html"], None, True, "no writable folder"),
+        ([], "old/f1.svg", True, "no writable folder"),
+        (["new", "new"], None, True, "two outputs"),
+        (["new"], "new", True, "two outputs"),
+        (["old/f1.svg"], None, False, "--force"),
+        ([], "old", False, "--force"),
+    ],
+)
+def test_a_bad_output_is_refused(tmp_path, files, folder, replace, cause):
+    for name in ("input.csv", "bag/metadata.yaml", "old/f1.svg"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("x")
+    (tmp_path / "link.csv").symlink_to("input.csv")
+    inputs = [tmp_path / "input.csv", tmp_path / "bag" / "metadata.yaml"]
+    with pytest.raises(InputError, match=cause):
+        check_destinations(
+            [tmp_path / x for x in files], folder and tmp_path / folder, inputs, replace=replace
+        )
