@@ -13,6 +13,7 @@ from action_recognition.tracking.readings import Vector
 from action_recognition.tracking.vectors import ORIGIN, add, cross, difference, dot
 
 VARIANTS = ("c", "b", "bc")
+_COINCIDENT = 1e-300  # dividing by less overflows
 
 # Each is -1, 0 or +1. QTC_B has the first two of QTC_C's four.
 Symbols: TypeAlias = tuple[int, ...]
@@ -41,7 +42,7 @@ def measure(
     depth = plane.height(offset)
     flat = add(offset, plane.normal, -depth)
     distance = math.hypot(*flat)
-    toward = difference(flat, ORIGIN, 1 / distance) if distance else ORIGIN
+    toward = difference(flat, ORIGIN, 1 / distance) if distance > _COINCIDENT else ORIGIN
     left = cross(plane.normal, toward)
     return Measures(
         distance,

@@ -10,7 +10,8 @@ from action_recognition.tracking.vectors import ORIGIN, cross, difference, dot
 _MEMORY = 10.0  # seconds over which motion is averaged
 _MIN_EVIDENCE = 0.6  # seconds
 _OTHER_UNITS = 30.0  # this many times larger, or three times that smaller, in size and in speed
-_STILL_LANDMARK_TIME = 2.0
+# Seconds of motion before a still landmark is named. One that is tracked may only be waiting.
+_STILL_TIME, _TRACKED_STILL_TIME = 2.0, 20.0
 
 
 class MismatchCheck:
@@ -20,7 +21,7 @@ class MismatchCheck:
         self._plane = settings.plane
         self._rate = settings.tracking.rate
         self._samples = self._moving_samples = self._alone_samples = 0
-        self._has_landmark_moved = False
+        self._has_landmark_moved = self._is_landmark_tracked = False
         self._distance = self._greatest_distance = self._greatest_speed = 0.0
         self._speed = self._climb = self._sideways = 0.0  # fading means
 
@@ -36,7 +37,12 @@ class MismatchCheck:
             return
         self._moving_samples += 1
         self._has_landmark_moved |= landmark.moving and landmark.is_sure
-        self._alone_samples += not self._has_landmark_moved
+        if not self._has_landmark_moved:
+            self._alone_samples += 1
+            is_off_origin = 4 * math.hypot(*landmark.position) > self._greatest_distance
+            self._is_landmark_tracked = is_off_origin and (
+                self._is_landmark_tracked or any(landmark.velocity)
+            )
         share = 1 / min(self._moving_samples, _MEMORY * self._rate)
         left = cross(self._plane.normal, offset)
         first, second = (motion.velocity if motion.moving else ORIGIN for motion in sample[:2])
@@ -72,9 +78,8 @@ class MismatchCheck:
                 f"The motion lies outside the model's plane ({self._plane}). Bring the positions "
                 "into a frame with the same plane, or train with another --plane."
             )
-        is_still = (
-            not self._has_landmark_moved and self._alone_samples > _STILL_LANDMARK_TIME * self._rate
-        )
+        patience = _TRACKED_STILL_TIME if self._is_landmark_tracked else _STILL_TIME
+        is_still = not self._has_landmark_moved and self._alone_samples > patience * self._rate
         if is_still and norms.landmark_rest < 0.5:
             return (
                 "The landmark stands still, though it moved in every demonstration. If positions "

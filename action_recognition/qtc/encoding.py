@@ -3,6 +3,7 @@
 import dataclasses
 from typing import NamedTuple
 
+from action_recognition.errors import InputError
 from action_recognition.qtc.calculus import Symbols, measure
 from action_recognition.qtc.episodes import Ending, trim_rest
 from action_recognition.qtc.sequences import missed_states, survives_compression
@@ -11,9 +12,10 @@ from action_recognition.qtc.states import QtcState, Step
 from action_recognition.tracking.pairing import PairSample, sample_trial
 from action_recognition.tracking.readings import SECOND, Vector
 from action_recognition.tracking.trials import Trial
-from action_recognition.tracking.vectors import add, difference
+from action_recognition.tracking.vectors import ORIGIN, add, difference
 
 MAX_TRIAL_GAP = 60.0  # seconds; within a trial, every shorter occlusion is bridged
+MAX_TRIAL_TIME = 3600.0  # seconds, bridged occlusions included
 
 
 class EpisodeEncoder:
@@ -79,6 +81,13 @@ class EncodedTrial(NamedTuple):
 
 def encode_trial(trial: Trial, settings: EncoderSettings) -> EncodedTrial:
     """A trial given as cut is one episode, whatever pauses and gaps it holds."""
+    for track in (trial.trajector, trial.landmark):
+        intervals = track.intervals
+        if (seconds := intervals[intervals <= MAX_TRIAL_GAP].sum()) > MAX_TRIAL_TIME:
+            raise InputError(
+                f"{trial.title} lasts {seconds:.0f} s, and a trial may last {MAX_TRIAL_TIME:.0f}. "
+                "Give the times in seconds, and cut a stream with --labels or `recognize` it."
+            )
     samples = sample_trial(trial, dataclasses.replace(settings.tracking, max_gap=MAX_TRIAL_GAP))
     moving = trim_rest(samples, settings.tracking.rate)
     encoder = EpisodeEncoder(settings, Step())
@@ -99,4 +108,8 @@ def raw_state(
         difference(new_trajector, trajector),
         difference(new_landmark, landmark),
     )
-    return settings.calculus.symbols(measures, dead_band, dead_band)
+    # QTC_BC switches by the distance at the later row.
+    later = measure(settings.plane, difference(new_landmark, new_trajector), ORIGIN, ORIGIN)
+    return settings.calculus.symbols(
+        measures._replace(distance=later.distance), dead_band, dead_band
+    )

@@ -82,7 +82,8 @@ class QtcStage:
             self.sampled_pairs.add(pair.name)
         elif encoder.is_too_slow:
             problem = (
-                f"The trajector's fixes are over {RARE_PERIOD} s apart. Publish it more often."
+                f"The trajector's positions are over {RARE_PERIOD} s apart. Publish it more often, "
+                "or give a table's times in seconds."
             )
         message = problem and f"{pair.trajector.name} and {pair.landmark.name}: {problem}"
         self.problems.report(f"mismatch {pair.name}", message)

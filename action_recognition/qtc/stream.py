@@ -12,7 +12,7 @@ from action_recognition.qtc.settings import EncoderSettings
 from action_recognition.qtc.states import QtcState, Step
 from action_recognition.tracking.pairing import PairSample, PairTracker
 from action_recognition.tracking.readings import SECOND, Fix
-from action_recognition.tracking.tracker import RARE_PERIOD
+from action_recognition.tracking.tracker import RARE_PERIOD, is_valid
 from action_recognition.tracking.trials import LANDMARK, TRAJECTOR
 
 _MAX_STALE = 60  # seconds for which an episode in unbroken motion may keep an old model
@@ -57,11 +57,11 @@ class PairEncoder:
             states = self.flush()
             self._frame, self._landmark = fix.frame, None
             self._start_afresh()
-        if role == LANDMARK:
+        if role == LANDMARK and is_valid(fix.position):
             self._landmark = fix
         for sample in self._tracker.push(role, fix.stamp, fix.position):
             states += self._follow(sample)
-        if self._encoder and self._has_lost_other(role, fix.stamp):
+        if self._encoder and self._has_lost_an_object(role, fix):
             states += self.flush()
         if self._encoding is not self._next_encoding and not self._encoder:
             self._switch()
@@ -116,11 +116,18 @@ class PairEncoder:
             [state._replace(problem=self.problem) for state in states] if self.problem else states
         )
 
-    def _has_lost_other(self, role: str, stamp: int) -> bool:
-        if role == TRAJECTOR and self._tracker.holds_landmark:
-            return False
-        other = self._tracker.trackers[LANDMARK if role == TRAJECTOR else TRAJECTOR]
-        return other.stamp is not None and stamp - other.stamp > (other.max_gap + _MAX_LAG) * SECOND
+    def _has_lost_an_object(self, role: str, fix: Fix) -> bool:
+        trajector, landmark = self._tracker.trackers.values()
+        own = trajector if role == TRAJECTOR else landmark
+        # The tracker's stamp is never a stray one. A report of "not seen" tells the time too.
+        now = own.stamp if own.stamp is not None and is_valid(fix.position) else fix.stamp
+        for other, tracker in self._tracker.trackers.items():
+            if other == self._tracker.rewound != role:  # `now` is still on the old clock
+                continue
+            silence = 0.0 if tracker.stamp is None else (now - tracker.stamp) / SECOND
+            if silence > _MAX_LAG and silence > tracker.max_gap + _MAX_LAG:
+                return tracker is trajector or not self._tracker.holds_landmark
+        return False
 
     def _switch(self) -> None:
         before, self._encoding = self._encoding, self._next_encoding

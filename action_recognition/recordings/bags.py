@@ -77,7 +77,11 @@ class Bag:
         for channel, count in self._counts.items():
             if count and _absolute(channel.topic) in names:
                 try:
-                    decoders[channel] = Decoder(channel)
+                    decoders[channel] = (
+                        Decoder(channel),
+                        _absolute(channel.topic),
+                        _type_of(channel),
+                    )
                 except DamageError as error:
                     raise self._undecodable(channel, error) from None
         records = merge_in_order(
@@ -88,12 +92,13 @@ class Bag:
 
         def decoded(record: Record) -> BagMessage:
             received, channel, data = record
+            decoder, topic, kind = decoders[channel]
             try:
-                message = decoders[channel].decode(data)
+                message = decoder.decode(data)
             except DamageError as error:
                 moment = f"at {(received - self.start) / 1e9:.3f} s: {error}"
                 raise self._undecodable(channel, moment) from None
-            return BagMessage(_absolute(channel.topic), _type_of(channel), received, message)
+            return BagMessage(topic, kind, received, message)
 
         return map(decoded, records)
 

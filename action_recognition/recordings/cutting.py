@@ -4,7 +4,7 @@ import logging
 import math
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,11 +22,13 @@ from action_recognition.scene.framing import Framed, Stream
 from action_recognition.scene.scene import Scene
 from action_recognition.tracking.readings import SECOND, Fix
 from action_recognition.tracking.settings import TrackingSettings
-from action_recognition.tracking.tracker import is_valid
+from action_recognition.tracking.tracker import RARE_PERIOD, REWIND, is_valid
 from action_recognition.tracking.trials import LANDMARK, TRAJECTOR, Track, Trial
 
 CLOCKS = ("stamps", "start")
 _EVERYTHING = Span(-(2**62), 2**62, "")
+_LATE = SECOND // 5  # into a span, for the landmark's first fix
+_BRIEF = 0.25  # of the longest track in a span
 
 logger = logging.getLogger(__name__)
 
@@ -62,7 +64,7 @@ def read_cut_trials(
 ) -> list[Trial]:
     """A table's own trials, or a stream's labelled spans. Without labels a bag is one trial."""
     if labels is None and not is_bag(path):
-        return read_trials(path, columns=selection.columns)
+        return _often_sampled(path, read_trials(path, columns=selection.columns))
     with open_recordings(path, selection) as recordings:
         if len(recordings) > 1:
             raise InputError(f"{path} is already cut into trials. Give it without --labels.")
@@ -77,6 +79,16 @@ def read_cut_trials(
     if missed := [str(number) for number, trial in enumerate(trials, start=1) if not trial]:
         logger.warning("%s: the objects are not seen during labels %s.", path, ", ".join(missed))
     return found
+
+
+def _often_sampled(path: Path, trials: list[Trial]) -> list[Trial]:
+    intervals = np.concatenate([trial.trajector.intervals for trial in trials])
+    if len(intervals) and (period := np.median(intervals)) > RARE_PERIOD:
+        raise InputError(
+            f"{path} has rows {period:.3g} s apart, and motion is read only from rows up to "
+            f"{RARE_PERIOD} s apart. Give t in seconds."
+        )
+    return trials
 
 
 def framed_fixes(recording: Recording, progress: Progress = silent) -> Iterator[Framed]:
@@ -99,14 +111,25 @@ def framed_fixes(recording: Recording, progress: Progress = silent) -> Iterator[
 
 
 class _Take:
-    """The fixes of two objects during one span."""
+    """The fixes of two objects during one span, in one frame."""
 
     def __init__(self, landmark: Fix | None) -> None:
         """`landmark` is its last fix ahead of the span: it may be published rarely, or once."""
         self.least_distance = math.inf
-        self._landmark = landmark
+        self._looped: set[str] = set()
+        self._earlier = self._landmark = landmark
         self._stamps = {role: array("q") for role in (TRAJECTOR, LANDMARK)}
         self._positions = {role: array("d") for role in (TRAJECTOR, LANDMARK)}
+
+    @property
+    def size(self) -> int:
+        return len(self._stamps[TRAJECTOR]) if self._landmark else 0
+
+    def has_looped(self, role: str, stamp: int) -> bool:
+        stamps = self._stamps[role]
+        if stamps and stamp < stamps[-1] - REWIND:
+            self._looped.add(role)
+        return role in self._looped
 
     def add(self, role: str, fix: Fix) -> None:
         if role == LANDMARK:
@@ -117,15 +140,17 @@ class _Take:
         self._stamps[role].append(fix.stamp)
         self._positions[role].extend(fix.position)
 
-    def trial(self, span: Span, name: str) -> Trial | None:
-        if not self._landmark or len(self._stamps[TRAJECTOR]) < 2:
-            return None
-        if not self._stamps[LANDMARK]:
-            self.add(LANDMARK, self._landmark._replace(stamp=self._stamps[TRAJECTOR][0] - SECOND))
+    def trial(self, span: Span, name: str) -> Trial:
         trajector, landmark = (
             Track(np.array(self._stamps[role]), np.array(self._positions[role]).reshape(-1, 3))
             for role in (TRAJECTOR, LANDMARK)
         )
+        start = int(trajector.stamps[0])
+        if self._earlier and not (landmark.stamps < start + _LATE).any():
+            landmark = Track(
+                np.append(np.clip(self._earlier.stamp, start - SECOND, start), landmark.stamps),
+                np.vstack([self._earlier.position, landmark.positions]),
+            )
         return Trial(
             trajector=trajector,
             landmark=landmark,
@@ -135,12 +160,18 @@ class _Take:
         )
 
 
+def _closest(takes: Collection[_Take]) -> _Take | None:
+    """Of several pairs or tracks. One that is seen only briefly may be a false detection."""
+    least = max(2, _BRIEF * max((take.size for take in takes), default=0))
+    lasting = (take for take in takes if take.size >= least)
+    return min(lasting, key=lambda take: take.least_distance, default=None)
+
+
 def _cut(
     recording: Recording, spans: Sequence[Span], by_receipt: bool, progress: Progress
 ) -> list[Trial | None]:
-    """Of several pairs or tracks in a span, the one that comes closest is taken."""
-    takes: list[dict[Stream, _Take]] = [{} for _ in spans]
-    landmarks: dict[Stream, Fix] = {}
+    takes: list[dict[tuple[Stream, str], _Take]] = [{} for _ in spans]
+    landmarks: dict[tuple[Stream, str], Fix] = {}
     spans_at: dict[int, list[int]] = defaultdict(list)  # by second, so that no fix meets them all
     for stream, role, fix in framed_fixes(recording, progress):
         moment = fix.received if by_receipt and fix.received is not None else fix.stamp
@@ -151,15 +182,23 @@ def _cut(
                 for index, span in enumerate(spans)
                 if span.start // SECOND <= second <= span.end // SECOND
             ]
+        key = stream, fix.frame
         for index in spans_at[second]:
-            if spans[index].start <= moment <= spans[index].end:
-                if stream not in takes[index]:
-                    takes[index][stream] = _Take(landmarks.get(stream))
-                takes[index][stream].add(role, fix)
+            span = spans[index]
+            if span.start <= moment <= span.end:
+                if key not in takes[index]:
+                    takes[index][key] = _Take(landmarks.get(key))
+                # In a looped recording, a label's stamps come round again.
+                if (
+                    by_receipt
+                    or not span.label
+                    or not takes[index][key].has_looped(role, fix.stamp)
+                ):
+                    takes[index][key].add(role, fix)
         if role == LANDMARK:
-            landmarks[stream] = fix
+            landmarks[key] = fix
     stem = recording.path.name
-    nearest = (min(x.values(), key=lambda take: take.least_distance, default=None) for x in takes)
+    nearest = (_closest(each.values()) for each in takes)
     return [
         take.trial(span, f"{stem}:{number}" if span.label else stem) if take else None
         for number, (span, take) in enumerate(zip(spans, nearest, strict=True), start=1)

@@ -37,10 +37,8 @@ class Recording(NamedTuple):
     def conclude(self, scene: Scene, problems: Problems, paired: Collection[str]) -> None:
         """Warn of what went wrong. Refuse the recording if none of its pairs is in `paired`."""
         where = f"{self.path}, trial {self.name!r}" if self.name else str(self.path)
-        messages = list(dict.fromkeys(problems.seen.values()))
-        for pair in self.inputs.pairs:
-            if pair.name not in paired and (cause := scene.why_unpaired(pair)) not in messages:
-                messages.insert(0, cause)
+        causes = [scene.why_unpaired(pair) for pair in self.inputs.pairs if pair.name not in paired]
+        messages = list(dict.fromkeys([*causes, *problems.seen.values()]))
         if not paired and not self.name:
             raise InputError(f"{where}: {messages[0]}")
         for message in messages:
@@ -86,14 +84,21 @@ def bag_readers(bag: Bag, inputs: Inputs) -> dict[str, list[Reader]]:
         for reading in islice(_readings(bag, {topic: own}), _PEEK):
             scene.push(reading)
     if scene.needs_transforms or not all(scene.has_seen(source.name) for source in inputs.sources):
-        for topic in (TF_TOPIC, TF_STATIC_TOPIC):
-            if (
-                topic in bag.topics
-                and bag.topics[topic].count
-                and bag.topics[topic].type == TF_TYPE
-            ):
-                readers[topic] = [reader_of(topic, TF_TYPE, inputs)]
+        for topic in _transform_topics(bag):
+            readers[topic] = [reader_of(topic, TF_TYPE, inputs)]
     return readers
+
+
+def _transform_topics(bag: Bag) -> list[str]:
+    """/tf and /tf_static; or else those of the one robot that has them in its namespace."""
+    topics = [
+        topic
+        for topic, (kind, count) in bag.topics.items()
+        if count and kind == TF_TYPE and topic.endswith((TF_TOPIC, TF_STATIC_TOPIC))
+    ]
+    if len({topic.rpartition("/")[0] for topic in topics} - {""}) == 1 and TF_TOPIC not in topics:
+        return topics
+    return [topic for topic in topics if topic in (TF_TOPIC, TF_STATIC_TOPIC)]
 
 
 def _readings(bag: Bag, readers: dict[str, list[Reader]]) -> Iterator[Reading]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from itertools import product
 
 from action_recognition.scene.inputs import Source
 from action_recognition.scene.transforms import FrameTree
-from action_recognition.tracking.readings import Fix, Transform
+from action_recognition.tracking.readings import TIMELESS, Fix, Transform
 from action_recognition.tracking.vectors import ORIGIN
 
 
@@ -22,23 +23,25 @@ class FrameSources:
         """Call this once the tree has taken `transform`."""
         if not self._sources:
             return []
-        if self._version != self._tree.version:
-            self._version = self._tree.version
-            self._carried = {}
-            for frame in self._tree.frames:
-                for source in self._sources:
-                    if fnmatchcase(frame, source.frame):
-                        self._carried.setdefault(self._tree.mount(frame), []).append(
-                            (source, frame)
-                        )
+        fixes = self._survey() if self._version != self._tree.version else []
         parent, child, stamp = transform[:3]
-        fixes = []
         for source, frame in self._carried.get(child, ()):
             if position := self._tree.convert(ORIGIN, frame, parent, stamp):
                 track = frame if source.is_pattern else ""
                 fixes.append(Fix(source.name, stamp, position, parent, transform.received, track))
-        # A root such as `map` has no link of its own. It is where it is.
-        for source, frame in self._carried.get(parent, ()):
-            if self._tree.ancestry(frame) == [frame] and not source.is_pattern:
-                fixes.append(Fix(source.name, 0, ORIGIN, frame))
         return fixes
+
+    def _survey(self) -> list[Fix]:
+        """Find the link that carries each frame. A root such as `map` has none: it gets one fix."""
+        self._version = self._tree.version
+        self._carried = {}
+        roots = []
+        for frame, source in product(self._tree.frames, self._sources):
+            if frame != source.frame and not (
+                source.is_pattern and fnmatchcase(frame, source.frame)
+            ):
+                continue
+            self._carried.setdefault(self._tree.mount(frame), []).append((source, frame))
+            if self._tree.ancestry(frame) == [frame] and not source.is_pattern:
+                roots.append(Fix(source.name, TIMELESS, ORIGIN, frame))
+        return roots

@@ -6,11 +6,13 @@ from typing import NamedTuple
 from action_recognition.problems import Problems
 from action_recognition.scene.inputs import Pair
 from action_recognition.scene.transforms import MAX_WAIT, FrameTree
-from action_recognition.tracking.readings import Fix
+from action_recognition.tracking.readings import TIMELESS, Fix
+from action_recognition.tracking.tracker import REWIND, is_valid
 from action_recognition.tracking.trials import LANDMARK, TRAJECTOR
 
 ANY_FRAME = "*"  # of a fixed point that was given without one
 _MAX_WAITING = 5000
+_FEW_DROPS = 30  # so many in a row are lost where TF starts, stops or jumps back
 _ROLES = (LANDMARK, TRAJECTOR)
 
 
@@ -43,32 +45,44 @@ class PairFraming:
         self._fixed_frame = fixed_frame.lstrip("/")
         self._frames: dict[str, str] = {}
         self._waiting: dict[str, deque[Fix]] = {role: deque() for role in _ROLES}
-        self._last_landmark: Fix | None = None
+        self._drops = dict.fromkeys(_ROLES, 0)  # in a row
+        self._last: dict[str, Fix] = {}
+        # A landmark that rests in a frame of its own, and is converted anew at every moment.
+        self._place: Fix | None = None
+        self._waits: tuple[Fix, int] | None = None  # a landmark's fix, and since when
         self._target: str | None = None
         self._version = -1
 
     @property
     def is_waiting(self) -> bool:
-        return any(self._waiting.values())
+        return bool(self._waiting[TRAJECTOR] or self._waiting[LANDMARK])
 
     @property
     def frames(self) -> set[str]:
         return set(self._frames.values()) - {ANY_FRAME}
 
     def push(self, role: str, fix: Fix) -> list[Framed]:
-        waiting = self._waiting[role]
+        if not is_valid(fix.position):  # its frame may be as void as its position
+            if self._target is None or self._waiting[role]:
+                self.dropped += 1
+                return []
+            return [Framed(self._stream, role, fix._replace(frame=self._target))]
+        last, self._last[role] = self._last.get(role), fix
         if role == LANDMARK:
-            self._last_landmark = fix
-        if self._frames.get(role) != fix.frame:
+            self._place = None
+        elif self._place:
+            self._waiting[LANDMARK].append(
+                self._place._replace(stamp=fix.stamp, received=fix.received)
+            )
+        if last is None or last.frame != fix.frame:
             self._frames[role] = fix.frame
             self._version = -1
-        elif (
-            fix.frame == self._target
-            and self._version == self._tree.version
-            and not self.is_waiting
-        ):
+        elif fix.frame != self._target:
+            if fix.stamp < last.stamp - REWIND:
+                self._tree.rewind(fix.stamp)
+        elif self._version == self._tree.version and not self.is_waiting:
             return [Framed(self._stream, role, fix)]
-        waiting.append(fix)
+        self._waiting[role].append(fix)
         return self.release()
 
     def release(self, *, at_end: bool = False) -> list[Framed]:
@@ -80,7 +94,10 @@ class PairFraming:
             while waiting:
                 if fix := self._converted(waiting[0]):
                     framed.append(Framed(self._stream, role, fix))
+                    self._drops[role] = 0
                     self._problems.report(f"frames {self._pair.name} {role}", "")
+                elif role == LANDMARK and self._is_place(waiting[0]):
+                    self._place = waiting[0]
                 elif not self._must_drop(role, at_end=at_end):
                     break
                 waiting.popleft()
@@ -92,9 +109,16 @@ class PairFraming:
             return
         anchors = [self._tree.anchor(frame) for frame in sorted(self.frames)]
         target = self._fixed_frame or self._tree.common(anchors[0], anchors[-1])
-        if target != self._target and self._last_landmark and not self._waiting[LANDMARK]:
-            self._waiting[LANDMARK].append(self._last_landmark)  # it may never be published again
+        if target != self._target and not self._waiting[LANDMARK]:
+            self._waiting[LANDMARK].append(self._last[LANDMARK])  # it may never be published again
         self._target = target
+
+    def _is_place(self, fix: Fix) -> bool:
+        """Whether the landmark's only fix is older than TF, and yet says where it is now."""
+        if fix is not self._last[LANDMARK] or self._target is None:
+            return False
+        is_lasting = fix.stamp == TIMELESS or self._tree.anchor(fix.frame) == fix.frame
+        return is_lasting and self._tree.starts_after(fix.frame, self._target, fix.stamp)
 
     def _converted(self, fix: Fix) -> Fix | None:
         if self._target is None:
@@ -108,23 +132,32 @@ class PairFraming:
         waiting = self._waiting[role]
         oldest = waiting[0]
         has_waited = abs(waiting[-1].stamp - oldest.stamp) > MAX_WAIT or len(waiting) > _MAX_WAITING
-        if self._target is None:
-            is_hopeless = False
-        else:
-            is_hopeless = not self._tree.may_yet_connect(oldest.frame, self._target, oldest.stamp)
+        target = self._target
+        is_hopeless = target is not None and not self._tree.may_yet_connect(
+            oldest.frame, target, oldest.stamp
+        )
         # A latched landmark outlasts a silence.
         is_over = at_end and (role == TRAJECTOR or len(waiting) > 1)
-        if not (has_waited or is_hopeless or is_over):
-            return False
-        self.dropped += 1
-        is_connected = (
-            self._target is not None and self._tree.common(oldest.frame, self._target) is not None
-        )
-        if len(self._frames) == len(_ROLES) and (has_waited or not is_connected):
-            self._problems.report(
-                f"frames {self._pair.name} {role}", self._describe(role, is_connected)
+        must_drop = has_waited or is_hopeless or is_over
+        self.dropped += must_drop
+        self._drops[role] += must_drop
+        if len(self._frames) == len(_ROLES):
+            is_connected = (
+                target is not None and self._tree.common(oldest.frame, target) is not None
             )
-        return True
+            is_overdue = len(waiting) == 1 and role == LANDMARK and self._is_left_behind(oldest)
+            if is_overdue or self._drops[role] > (_FEW_DROPS if is_connected else 0):
+                self._problems.report(
+                    f"frames {self._pair.name} {role}", self._describe(role, is_connected)
+                )
+        return must_drop
+
+    def _is_left_behind(self, landmark: Fix) -> bool:
+        """A latched landmark has no later fixes to show how long it has waited."""
+        now = self._last[TRAJECTOR].stamp
+        if self._waits is None or self._waits[0] is not landmark:
+            self._waits = landmark, now
+        return abs(now - self._waits[1]) > MAX_WAIT
 
     def _describe(self, role: str, is_connected: bool) -> str:
         names = {

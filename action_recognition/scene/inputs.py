@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from action_recognition.errors import InputError
 from action_recognition.tracking.readings import Vector
+from action_recognition.tracking.tracker import is_valid
 from action_recognition.tracking.trials import LANDMARK, TRAJECTOR
 
 TF_TOPIC, TF_STATIC_TOPIC = "/tf", "/tf_static"
@@ -33,8 +34,10 @@ class Source(NamedTuple):
                 x, y, z = (*map(float, numbers.split(",")), 0.0)[: 3 + (numbers.count(",") > 2)]
             except ValueError:
                 x = y = z = math.nan
-            if math.isfinite(x + y + z):
-                return cls(name, point=(x, y, z), point_frame=frame if has_frame else None)
+            if is_valid((x, y, z)):
+                return cls(
+                    name, point=(x, y, z), point_frame=frame.lstrip("/") if has_frame else None
+                )
         elif name.startswith(_TF):
             if frame := name.removeprefix(_TF).strip().lstrip("/"):
                 return cls(name, frame=frame)

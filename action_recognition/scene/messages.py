@@ -52,7 +52,7 @@ def wrong_type(topic: str, found: str, usable: tuple[str, ...]) -> str:
 def reader_of(topic: str, kind: str, inputs: Inputs) -> Reader:
     """A function from a message of type `kind` and its receive time to what it reports."""
     if kind == TF_TYPE:
-        is_static = topic == TF_STATIC_TOPIC
+        is_static = topic.endswith(TF_STATIC_TOPIC)
         return lambda message, received: [
             _link(
                 each,

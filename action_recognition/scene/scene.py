@@ -1,5 +1,6 @@
 """Routes readings to the pairs that they belong to."""
 
+from collections import deque
 from typing import NamedTuple, TypeAlias
 
 from action_recognition.likeness import likeliest
@@ -10,9 +11,10 @@ from action_recognition.scene.frame_sources import FrameSources
 from action_recognition.scene.framing import ANY_FRAME, Framed, PairFraming, Stream
 from action_recognition.scene.inputs import Inputs, Pair, Source
 from action_recognition.scene.tracks import MAX_TRACKS, Tracks
-from action_recognition.scene.transforms import FrameTree, is_world_frame
-from action_recognition.tracking.readings import SECOND, Crowd, Fix, Reading, Transform
+from action_recognition.scene.transforms import MAX_WAIT, FrameTree, is_world_frame
+from action_recognition.tracking.readings import SECOND, TIMELESS, Crowd, Fix, Reading, Transform
 from action_recognition.tracking.settings import TrackingSettings
+from action_recognition.tracking.tracker import is_valid
 from action_recognition.tracking.trials import LANDMARK, TRAJECTOR
 
 
@@ -24,6 +26,19 @@ class Gone(NamedTuple):
 
 Sighting: TypeAlias = Framed | Gone
 
+_SWEEP_PERIOD = SECOND // 2
+_TIME_JUMP = 2 * SECOND
+_BACKLOG = 256  # fixes of one object
+
+
+class _Part(NamedTuple):
+    """What one source is to one pair."""
+
+    pair: Pair
+    role: str
+    clock: ClockCheck
+    other: str  # the name of the pair's other source
+
 
 class Scene:
     def __init__(self, inputs: Inputs, settings: TrackingSettings, problems: Problems) -> None:
@@ -32,20 +47,22 @@ class Scene:
         self._frame_sources = FrameSources(inputs.sources, self.tree)
         self._tracks = {source.name: Tracks(settings) for source in inputs.sources}
         self._clocks = {pair.name: ClockCheck(pair, problems) for pair in inputs.pairs}
-        self._framings: dict[Stream, PairFraming] = {}
+        self._framings: dict[tuple[str, str, str], PairFraming] = {}  # by Stream
         self._dropped = 0
-        self._swept_at = 0
+        self._swept_at = dict.fromkeys(self._tracks, 0)
         self._ever_seen = {source.name for source in inputs.sources if source.point}
-        # The latest fix of each object, by source and track: a new pair starts from these.
-        self._latest: dict[str, dict[str, Fix]] = {source.name: {} for source in inputs.sources}
-        self._roles: dict[str, list[tuple[Pair, str]]] = {name: [] for name in self._latest}
+        # The latest fixes of each object, by source and track: a new pair starts from these.
+        self._latest: dict[str, dict[str, deque[Fix]]] = {name: {} for name in self._tracks}
+        self._parts: dict[str, list[_Part]] = {name: [] for name in self._latest}
         for pair in inputs.pairs:
-            self._roles[pair.trajector.name].append((pair, TRAJECTOR))
-            self._roles[pair.landmark.name].append((pair, LANDMARK))
+            clock, trajector, landmark = self._clocks[pair.name], pair.trajector, pair.landmark
+            self._parts[trajector.name].append(_Part(pair, TRAJECTOR, clock, landmark.name))
+            self._parts[landmark.name].append(_Part(pair, LANDMARK, clock, trajector.name))
         for source in inputs.sources:
             if source.point:
                 frame = ANY_FRAME if source.point_frame is None else source.point_frame
-                self._latest[source.name][""] = Fix(source.name, 0, source.point, frame)
+                place = Fix(source.name, TIMELESS, source.point, frame)
+                self._latest[source.name][""] = deque([place])
 
     @property
     def dropped(self) -> int:
@@ -85,6 +102,10 @@ class Scene:
                 return message
         if message := self.missing_frame(pair.trajector) or self.missing_frame(pair.landmark):
             return message
+        for source in (pair.trajector, pair.landmark):
+            if source.name not in self._ever_seen:
+                remedy = ", and the markers' namespace" if source.namespace is not None else ""
+                return f"{source.name} never has a valid position. Check its tracking{remedy}."
         return (
             f"{pair.trajector.name} and {pair.landmark.name} never have valid positions at the "
             "same time. Check that both are tracked, and stamped by one clock."
@@ -104,22 +125,21 @@ class Scene:
 
     def push(self, reading: Reading) -> list[Sighting]:
         if reading.stamp == 0 and reading.received is not None:
-            reading = self._stamped(reading, reading.received)
-        if isinstance(reading, Transform):
-            if not self.tree.add(reading):
+            if isinstance(reading, Fix) and not is_valid(reading.position):
+                self._dropped += 1  # an empty message, for a lost object
                 return []
-            sightings = self._release(at_end=False)
-            fixes = self._frame_sources.fixes(reading)
-        elif isinstance(reading, Crowd):
+            reading = self._stamped(reading, reading.received)
+        if isinstance(reading, Fix):
+            return self._place(reading)
+        if isinstance(reading, Crowd):
             associated = self._tracks[reading.source].associate(reading)
-            return self._sweep(reading.stamp) + [x for fix in associated for x in self._route(fix)]
-        else:
-            sightings, fixes = [], [reading]
-        for fix in fixes:
-            for named in self._tracks[fix.source].push(fix) if fix.track else (fix,):
-                sightings += self._route(named)
-            if fix.stamp and abs(fix.stamp - self._swept_at) > SECOND // 2:
-                sightings += self._sweep(fix.stamp)
+            sightings = [each for fix in associated for each in self._route(fix)]
+            return sightings + self._sweep(reading.source, reading.stamp)
+        if not self.tree.add(reading):
+            return []
+        sightings = self._release(at_end=False)
+        for fix in self._frame_sources.fixes(reading):
+            sightings += self._place(fix)
         return sightings
 
     def flush(self) -> list[Sighting]:
@@ -135,40 +155,58 @@ class Scene:
         name = f"The frame {reading.child}" if isinstance(reading, Transform) else reading.source
         if received > SECOND and not (isinstance(reading, Transform) and reading.implied):
             self._problems.report(
-                "zero stamps" if isinstance(reading, Transform) else f"zero stamps {name}",
+                "zero stamps",
                 f"{name} has zero stamps, so the receive time is used. Stamp the messages, or "
                 "delays will read as motion.",
             )
         return reading._replace(stamp=received)
 
+    def _place(self, fix: Fix) -> list[Sighting]:
+        if fix.track:
+            named = self._tracks[fix.source].push(fix)
+            sightings = [sighting for each in named for sighting in self._route(each)]
+        else:
+            sightings = self._route(fix)
+        if abs(fix.stamp - self._swept_at[fix.source]) > _SWEEP_PERIOD:
+            sightings += self._sweep(fix.source, fix.stamp)
+        return sightings
+
     def _route(self, fix: Fix) -> list[Sighting]:
         sightings: list[Sighting] = []
-        self._latest[fix.source][fix.track] = fix
-        self._ever_seen.add(fix.source)
-        for pair, role in self._roles[fix.source]:
-            clock = self._clocks[pair.name]
-            clock.push(role, fix.stamp)
+        source, track = fix.source, fix.track
+        if is_seen := is_valid(fix.position):
+            own = self._latest[source]
+            if track not in own:
+                own[track] = deque(maxlen=_BACKLOG)
+                self._ever_seen.add(source)
+            own[track].append(fix)
+        for pair, role, clock, other_source in self._parts[source]:
+            if is_seen:
+                clock.push(role, fix.stamp)
             if clock.is_skewed:
                 continue
-            other_role = LANDMARK if role == TRAJECTOR else TRAJECTOR
-            for other in self._latest[pair.source(other_role).name].values():
-                if other is fix:
+            for other_track, other in self._latest[other_source].items():
+                if other_source == source and other_track == track:
                     self._check_distinct(pair, fix)
                     continue
-                trajector, landmark = (fix, other) if role == TRAJECTOR else (other, fix)
-                stream = Stream(pair.name, trajector.track, landmark.track)
-                if stream not in self._framings:
-                    if len(self._framings) >= MAX_STREAMS:
-                        self._dropped += 1
-                        self._report_crowding()
-                        continue
-                    framing = PairFraming(
-                        pair, stream, self.tree, self._inputs.fixed_frame, self._problems
-                    )
-                    self._framings[stream] = framing
-                    framing.push(other_role, other)
-                sightings += self._framings[stream].push(role, fix)
+                tracks = (track, other_track) if role == TRAJECTOR else (other_track, track)
+                framing = self._framings.get((pair.name, *tracks))
+                if framing is None and is_seen:
+                    framing = self._open(Stream(pair.name, *tracks), pair, role, _since(other, fix))
+                if framing:
+                    sightings += framing.push(role, fix)
         return sightings
+
+    def _open(self, stream: Stream, pair: Pair, role: str, others: list[Fix]) -> PairFraming | None:
+        if len(self._framings) >= MAX_STREAMS:
+            self._dropped += 1
+            self._report_crowding()
+            return None
+        framing = PairFraming(pair, stream, self.tree, self._inputs.fixed_frame, self._problems)
+        for other in others:
+            framing.push(LANDMARK if role == TRAJECTOR else TRAJECTOR, other)
+        self._framings[stream] = framing
+        return framing
 
     def _check_distinct(self, pair: Pair, fix: Fix) -> None:
         if not fix.track:
@@ -182,17 +220,36 @@ class Scene:
             "are more. Filter the tracker's output, as TOPIC#NAMESPACE does for markers.",
         )
 
-    def _sweep(self, now: int) -> list[Sighting]:
-        self._swept_at = now
+    def _sweep(self, speaker: str, now: int) -> list[Sighting]:
+        """Let go of the objects that have left, among the sources on the speaker's clock."""
+        elapsed = abs(now - self._swept_at[speaker])
+        if elapsed <= _SWEEP_PERIOD:
+            return []
+        self._swept_at[speaker] = now
+        if elapsed > _TIME_JUMP:  # or one stray stamp, which the next sweep will show
+            return []
         gone: list[Sighting] = []
-        for source, tracks in self._tracks.items():
+        for source in dict.fromkeys([speaker, *(part.other for part in self._parts[speaker])]):
+            tracks = self._tracks[source]
             if tracks.refused:
                 self._report_crowding()
             for track in tracks.expire(now):
                 self._latest[source].pop(track, None)
-                for pair, role in self._roles[source]:
-                    for stream in [x for x in self._framings if x.pair == pair.name]:
+                for pair, role, *_ in self._parts[source]:
+                    for stream in [Stream(*key) for key in self._framings if key[0] == pair.name]:
                         if getattr(stream, role) == track:
                             self._dropped += self._framings.pop(stream).dropped
                             gone.append(Gone(stream))
         return gone
+
+
+def _since(backlog: deque[Fix], first: Fix) -> list[Fix]:
+    """The fixes that overtook a newcomer's first, and the one before them."""
+    fixes: list[Fix] = []
+    for fix in reversed(backlog):
+        if fixes and not 0 <= backlog[-1].stamp - fix.stamp <= MAX_WAIT:
+            break
+        fixes.append(fix)
+        if fix.stamp <= first.stamp:
+            break
+    return fixes[::-1]

@@ -1,8 +1,9 @@
 """The objects that one source reports: who is who, who is new, and who has gone."""
 
 import math
+from collections import deque
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, pairwise
 
 from action_recognition.tracking.readings import SECOND, Crowd, Fix, Vector
 from action_recognition.tracking.settings import TrackingSettings
@@ -13,6 +14,7 @@ MAX_TRACKS = 64
 _PROBATION = 3  # fixes of a new id that show whether a track next to it has fallen silent
 _DRIFT = 4.0  # jump lengths a second by which an unseen object may stray from its course
 _LINGER = 2.0  # seconds beyond the longest bridged gap for which a track is kept
+_MISSED_PERIODS = 2.5  # that a slow source may leave an object out for
 
 
 @dataclass
@@ -43,12 +45,13 @@ class Tracks:
         self._tracks: dict[str, _Track] = {}
         self._on_probation: dict[str, list[Fix]] = {}
         self._numbers = count(1)
-        self._latest = 0
+        self._period = 0.0
+        self._stamps: deque[int] = deque(maxlen=3)  # of the source's latest messages
 
     def push(self, fix: Fix) -> list[Fix]:
         if not is_valid(fix.position):
             return []
-        self._latest = fix.stamp
+        self._note(fix.stamp)
         for name, track in self._tracks.items():
             if fix.track in track.names:
                 track.update(fix)
@@ -72,7 +75,7 @@ class Tracks:
 
     def associate(self, crowd: Crowd) -> list[Fix]:
         """Match positions with tracks, the nearest first. The rest start new tracks."""
-        self._latest = crowd.stamp
+        self._note(crowd.stamp)
         seen = [position for position in crowd.positions if is_valid(position)]
         self.refused += max(0, len(seen) - MAX_TRACKS)
         fixes = [
@@ -97,11 +100,15 @@ class Tracks:
 
     def expire(self, now: int) -> list[str]:
         """Forget the tracks that have gone, and name them. What was published once stays."""
-        limit = (self.settings.max_gap + _LINGER) * SECOND
+        if not self._tracks and not self._on_probation:
+            return []
+        limit = (self._max_gap + _LINGER) * SECOND
+        # The latest message may not have been passed on in full.
+        spoke = self._stamps[max(0, len(self._stamps) - 2)]
         gone = [
             name
             for name, track in self._tracks.items()
-            if abs((now if track.fixes > 1 else self._latest) - track.fix.stamp) > limit
+            if abs((now if track.fixes > 1 else spoke) - track.fix.stamp) > limit
         ]
         for name in gone:
             del self._tracks[name]
@@ -111,6 +118,15 @@ class Tracks:
             if abs(now - held[0].stamp) < limit
         }
         return gone
+
+    def _note(self, stamp: int) -> None:
+        if stamp not in self._stamps:
+            self._stamps.append(stamp)
+            self._period = min((abs(b - a) / SECOND for a, b in pairwise(self._stamps)), default=0)
+
+    @property
+    def _max_gap(self) -> float:
+        return max(self.settings.max_gap, _MISSED_PERIODS * self._period)
 
     def _add(self, name: str, fix: Fix) -> bool:
         if len(self._tracks) >= MAX_TRACKS:
@@ -126,7 +142,7 @@ class Tracks:
     def _cost(self, track: _Track, fix: Fix) -> float:
         """How far `fix` is off the track's course; from 1 up, it is another object."""
         seconds = (fix.stamp - track.fix.stamp) / SECOND
-        if fix.frame != track.fix.frame or not -REWIND / SECOND <= seconds <= self.settings.max_gap:
+        if fix.frame != track.fix.frame or not -REWIND / SECOND <= seconds <= self._max_gap:
             return math.inf
         expected = add(track.fix.position, track.velocity, seconds)
         reach = self.settings.min_jump * (1 + _DRIFT * abs(seconds))

@@ -10,8 +10,9 @@ from action_recognition.tracking.vectors import add, between, difference, rotate
 
 MAX_WAIT = 5 * SECOND // 2  # for a transform; no longer gap between two is interpolated
 _HISTORY = 10 * SECOND
+_MAX_SILENCE = 60 * SECOND  # after which a moving frame makes room for new ones
 _MAX_SAMPLES = 20_000
-_MAX_FRAMES = 2000
+_FEW_FRAMES, _MAX_FRAMES = 50, 2000
 _WORLD_FRAMES = ("odom", "map", "world", "earth")  # REP 105: these do not move with a robot
 
 
@@ -25,6 +26,7 @@ class _Link:
     parent: str
     static: bool
     implied: bool
+    heard: int = 0  # the last stamp that was added
     stamps: list[int] = field(default_factory=list)
     poses: list[tuple[Vector, Quaternion]] = field(default_factory=list)
 
@@ -46,8 +48,14 @@ class _Link:
         x, y, z, w = (a + share * (sign * b - a) for a, b in zip(turn, next_turn, strict=True))
         return between(here, there, share), (x, y, z, w)
 
-    def has_passed(self, stamp: int) -> bool:
-        return self.static or self.stamps[-1] >= stamp
+    def starts_after(self, stamp: int) -> bool:
+        return not self.static and bool(self.stamps) and self.stamps[0] > stamp
+
+    def may_yet_reach(self, stamp: int) -> bool:
+        if self.static:
+            return False
+        # Far ahead of the stamp, the link may be about to follow a jump back.
+        return not self.stamps or self.stamps[-1] < stamp or self.stamps[0] - stamp >= MAX_WAIT
 
 
 class FrameTree:
@@ -70,11 +78,10 @@ class FrameTree:
         if not link or (link.parent, link.static) != (parent, static):
             if child in self.ancestry(parent):
                 return False
-            if len(self._links) >= _MAX_FRAMES:
-                self._drop_stalest()
+            self._make_room(None if static else stamp)
             link = self._links[child] = _Link(parent, static, implied)
             self.version += 1
-        link.implied = implied
+        link.implied, link.heard = implied, stamp
         stamps = link.stamps
         if stamps and (static or stamp < stamps[-1] - REWIND):
             stamps.clear()
@@ -87,6 +94,13 @@ class FrameTree:
             stale = max(bisect_left(stamps, stamps[-1] - _HISTORY), len(stamps) - _MAX_SAMPLES // 2)
             del stamps[:stale], link.poses[:stale]
         return True
+
+    def rewind(self, stamp: int) -> None:
+        """Time has jumped back to `stamp`: forget the links that are still on the old clock."""
+        for link in self._links.values():
+            if not link.static and link.heard - stamp > MAX_WAIT:
+                link.stamps.clear()
+                link.poses.clear()
 
     def ancestry(self, frame: str) -> list[str]:
         """From `frame` up to its root."""
@@ -135,10 +149,11 @@ class FrameTree:
     def may_yet_connect(self, source: str, target: str, stamp: int) -> bool:
         """Whether transforms that are still to come could reach `stamp`."""
         route = self._route(source, target)
-        return route is None or not all(
-            (link.has_passed(stamp) and link.stamps[0] - stamp < MAX_WAIT) or link.static
-            for link, _ in route
-        )
+        return route is None or any(link.may_yet_reach(stamp) for link, _ in route)
+
+    def starts_after(self, source: str, target: str, stamp: int) -> bool:
+        """Whether the frames are connected, but not as early as `stamp`."""
+        return any(link.starts_after(stamp) for link, _ in self._route(source, target) or ())
 
     def _route(self, source: str, target: str) -> list[tuple[_Link, bool]] | None:
         if (top := self.common(source, target)) is None:
@@ -147,10 +162,14 @@ class FrameTree:
         route = [(self._links[frame], True) for frame in up[: up.index(top)]]
         return route + [(self._links[frame], False) for frame in reversed(down[: down.index(top)])]
 
-    def _drop_stalest(self) -> None:
+    def _make_room(self, now: int | None) -> None:
         """People come and go, and so do their frames."""
-        ranked = sorted(
-            self._links, key=lambda x: (self._links[x].static, self._links[x].stamps[-1])
-        )
-        for frame in ranked[: _MAX_FRAMES // 2]:
-            del self._links[frame]
+        links = self._links
+        if now is not None and len(links) > _FEW_FRAMES:
+            for frame, link in list(links.items()):
+                if not link.static and abs(now - link.heard) > _MAX_SILENCE:
+                    del links[frame]
+        if len(links) >= _MAX_FRAMES:
+            ranked = sorted(links, key=lambda frame: (links[frame].static, links[frame].heard))
+            for frame in ranked[: _MAX_FRAMES // 2]:
+                del links[frame]

@@ -30,11 +30,18 @@ class GlitchFilter:
 
     def __init__(self, min_jump: float) -> None:
         self.dropped = 0
+        self._small_glitch = 0.0  # the greatest of those that were too small to be jumps
         self._min_jump = min_jump
+        self._before: Vector | None = None  # the position ahead of the last
         self._last: Point | None = None
         self._lengths: deque[float] = deque(maxlen=10)
         self._durations: deque[int] = deque(maxlen=10)
         self._suspects: list[Point] = []
+
+    @property
+    def scatter(self) -> float:
+        """How far the fixes stray from each other, if all of that is jitter."""
+        return max(self._small_glitch, sum(self._lengths) / (len(self._lengths) or 1))
 
     def push(self, point: Point) -> list[Point]:
         last = self._last
@@ -43,10 +50,12 @@ class GlitchFilter:
             return [point]
         length = math.dist(last.position, point.position)
         if not self._suspects:
-            if length <= max(_SUDDEN * self._expected(last, point), self._min_jump / 20):
+            if length <= self._min_jump / 20 or length <= _SUDDEN * self._expected(last, point):
                 return [self._accept(last, point)]
         elif self._has_returned(last, point):
             self.dropped += len(self._suspects)
+            if (size := math.dist(last.position, self._suspects[0].position)) < self._min_jump:
+                self._small_glitch = max(self._small_glitch, size)
             self._suspects = []
             return self.push(point)
         self._suspects.append(point)
@@ -72,8 +81,9 @@ class GlitchFilter:
     def _expected(self, last: Point, point: Point) -> float:
         if not self._lengths:
             return 0.0
-        duration = max(point.stamp - last.stamp, sum(self._durations) / len(self._durations))
-        return sum(self._lengths) / sum(self._durations) * duration
+        total = sum(self._durations)
+        duration = max(point.stamp - last.stamp, total / len(self._durations))
+        return sum(self._lengths) / total * duration
 
     def _has_returned(self, last: Point, point: Point) -> bool:
         """Whether `point` is far nearer to the trusted track than to every suspect."""
@@ -84,11 +94,13 @@ class GlitchFilter:
         first, *later = suspects = self._suspects
         self._suspects = []
         speeds = [_speed(a, b) for a, b in pairwise(suspects)]
-        is_jump = math.dist(last.position, first.position) > self._min_jump and (
+        # In heavy jitter it may be the last fix that was off, and this one that is back.
+        length = min(math.dist(x, first.position) for x in (last.position, self._before) if x)
+        is_jump = length > self._min_jump and (
             not speeds or _speed(last, first) > _SUDDEN * statistics.median_low(speeds)
         )
         if is_jump:
-            self._last = first
+            self._last, self._before = first, None
         points = [first._replace(relocated=True) if is_jump else self._accept(last, first)]
         for point in later:
             points += self.push(point)
@@ -97,7 +109,7 @@ class GlitchFilter:
     def _accept(self, last: Point, point: Point) -> Point:
         self._lengths.append(math.dist(last.position, point.position))
         self._durations.append(point.stamp - last.stamp)
-        self._last = point
+        self._last, self._before = point, last.position
         return point
 
 

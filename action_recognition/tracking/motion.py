@@ -16,6 +16,7 @@ _MAX_WINDOW = 1.0  # seconds
 _MIN_WINDOW = 2  # samples
 _MIN_REST_WINDOW = 0.3
 _NOISE_MARGIN = 1.5
+_SCATTER_MARGIN = 3.0
 _REST_MARGIN = 4.5  # in standard deviations; jitter crosses it less than once an hour
 
 
@@ -45,8 +46,12 @@ class MotionEstimator:
         self._path: deque[Vector] = deque(maxlen=3 * self._max_window + 1)
         self._roughness: deque[float] = deque(maxlen=_NOISE_SAMPLES)
 
-    def push(self, tick: int, position: Vector, fix_period: float) -> Motion | None:
-        """`fix_period` is the usual time between the tracker's fixes, in seconds."""
+    def push(self, tick: int, position: Vector, fix_period: float, scatter: float) -> Motion | None:
+        """`fix_period` is the usual time between the tracker's fixes, in seconds.
+
+        `scatter` is how far they stray if the object is still. It stands in for the noise at the
+        start, when a few samples, with glitches taken out, can put that far too low.
+        """
         self._path.append(position)
         self._measure_roughness(fix_period)
         if len(self._path) < 2:
@@ -55,7 +60,10 @@ class MotionEstimator:
         velocity, dead_band = self._velocity(_NOISE_MARGIN * speed_noise, _MIN_WINDOW)
         drift, rest_band = self._velocity(_REST_MARGIN * speed_noise, self._min_rest_window)
         moving = math.hypot(*drift) > rest_band
-        return Motion(tick, position, velocity, dead_band, moving, len(self._roughness) >= 3)
+        is_sure = len(self._roughness) >= 3
+        if is_sure and len(self._roughness) < _NOISE_SAMPLES:
+            is_sure = math.dist(position, self._path[0]) >= _SCATTER_MARGIN * scatter
+        return Motion(tick, position, velocity, dead_band, moving, is_sure)
 
     def shift(self, offset: Vector) -> None:
         """Move the past along with a relocated object."""

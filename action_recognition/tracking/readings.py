@@ -3,6 +3,7 @@
 from typing import NamedTuple, TypeAlias
 
 SECOND = 1_000_000_000
+TIMELESS = 0  # the stamp of a place, which is there at every moment
 
 Vector: TypeAlias = tuple[float, float, float]
 Quaternion: TypeAlias = tuple[float, float, float, float]  # x, y, z, w

@@ -30,7 +30,11 @@ class ObjectTracker:
         self.rewinds = 0
         self.period = math.inf  # the usual time between fixes, in seconds
         self._settings = settings
+        self._period = settings.period
+        self._surely_bridged = min(settings.max_gap, TrackingSettings.max_gap)
         self._refused = 0
+        self._held: Point | None = None  # its stamp is out of line, and waits for the next
+        self._in_line = math.inf  # the greatest step of the stamps that is taken on trust
         self._intervals: deque[float] = deque(maxlen=9)
         self._filter = GlitchFilter(settings.min_jump)
         self._resampler: Resampler | None = None
@@ -52,25 +56,57 @@ class ObjectTracker:
         return max(self._settings.max_gap, by_period)
 
     def push(self, stamp: int, position: Vector) -> list[Motion]:
-        previous = self.stamp
-        if not is_valid(position) or (previous is not None and 0 <= previous - stamp <= REWIND):
+        """One stamp that is far off is dropped. It takes two to show that time has jumped."""
+        if not is_valid(position):
             self._refused += 1
             return []
-        self.stamp = stamp
-        motions = []
-        if previous is not None and stamp < previous:
-            self.rewinds += 1
-            self.flush()
-        elif previous is not None:
-            interval = (stamp - previous) / SECOND
-            self._intervals.append(interval)
-            self.period = sorted(self._intervals)[(len(self._intervals) - 1) // 2]
-            if interval > self.max_gap or self._has_reappeared_elsewhere(stamp, position, interval):
-                motions = self.flush()
-        return motions + self._follow(self._filter.push(Point(stamp, position)))
+        if self._held is not None:
+            return self._decide_on(self._held, stamp) + self.push(stamp, position)
+        if self.stamp is not None:
+            step = stamp - self.stamp
+            if -REWIND <= step <= 0:
+                self._refused += 1
+                if not self._intervals:  # a latched object may be moved without a new stamp
+                    self.position = position
+                return []
+            if not 0 < step <= self._in_line and self._in_line < math.inf:
+                self._held = Point(stamp, position)
+                return []
+        return self._take(stamp, position)
 
     def flush(self) -> list[Motion]:
         """End the track here: the next fix starts a new one."""
+        held, motions = self._held, []
+        if held and 0 < held.stamp - (self.stamp or 0) <= self.max_gap * SECOND:
+            motions = self._decide_on(held, held.stamp)
+        return motions + self._end_track()
+
+    def _decide_on(self, held: Point, next_stamp: int) -> list[Motion]:
+        self._held = None
+        if abs(next_stamp - (self.stamp or 0)) < abs(next_stamp - held.stamp):
+            self._refused += 1
+            return []
+        return self._take(held.stamp, held.position)
+
+    def _take(self, stamp: int, position: Vector) -> list[Motion]:
+        previous, self.stamp = self.stamp, stamp
+        motions = []
+        if previous is not None and stamp < previous:
+            self.rewinds += 1
+            self._end_track()
+        elif previous is not None:
+            interval, intervals = (stamp - previous) / SECOND, self._intervals
+            intervals.append(interval)
+            self.period = period = sorted(intervals)[(len(intervals) - 1) // 2]
+            is_regular = period <= RARE_PERIOD and len(intervals) + 1 >= _FIXES_TO_KNOW_PERIOD
+            self._in_line = _BRIDGED_PERIODS * period * SECOND if is_regular else math.inf
+            if interval > self._surely_bridged and (
+                interval > self.max_gap or self._has_reappeared_elsewhere(stamp, position, interval)
+            ):
+                motions = self._end_track()
+        return motions + self._follow(self._filter.push(Point(stamp, position)))
+
+    def _end_track(self) -> list[Motion]:
         motions = self._follow(self._filter.flush())
         self._refused = self.dropped
         self._filter = GlitchFilter(self._settings.min_jump)
@@ -88,13 +124,14 @@ class ObjectTracker:
         for stamp, position, relocated in points:
             self.position = position
             if self._resampler is None:
-                self._resampler = Resampler(self._settings.period, stamp, position)
+                self._resampler = Resampler(self._period, stamp, position)
                 continue
             if relocated:
                 offset = difference(position, self._resampler.position)
                 self._resampler.shift(offset)
                 self._estimator.shift(offset)
             for tick, mean in self._resampler.push(stamp, position):
-                if motion := self._estimator.push(tick, mean, min(self.period, RARE_PERIOD)):
+                period = min(self.period, RARE_PERIOD)
+                if motion := self._estimator.push(tick, mean, period, self._filter.scatter):
                     motions.append(motion)
         return motions

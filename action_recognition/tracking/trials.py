@@ -4,8 +4,10 @@ import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from action_recognition.arrays import Floats, Ints
-from action_recognition.tracking.readings import Fix
+from action_recognition.tracking.readings import SECOND, Fix
 
 TRAJECTOR = "trajector"
 LANDMARK = "landmark"
@@ -17,6 +19,12 @@ class Track:
 
     stamps: Ints  # (samples,), nanoseconds
     positions: Floats  # (samples, 3), NaN where the object was not seen
+
+    @property
+    def intervals(self) -> Floats:
+        """The seconds from each stamp to the next, wherever time advances."""
+        seconds = np.diff(self.stamps / SECOND)
+        return seconds[seconds > 0]
 
     def fixes(self, source: str) -> Iterator[Fix]:
         for stamp, (x, y, z) in zip(self.stamps.tolist(), self.positions.tolist(), strict=True):

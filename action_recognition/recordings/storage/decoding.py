@@ -33,12 +33,12 @@ class Decoder:
 
     def decode(self, data: bytes) -> Any:
         try:
-            with as_damage():
-                return self._decode(data)
-        except DamageError:
+            return self._decode(data)
+        except Exception:  # Not as_damage itself, which would add a tenth to every message.
             store = next(self._other_stores, None)
             if store is None:
-                raise
+                with as_damage():
+                    raise
         self._store = store
         return self.decode(data)
 

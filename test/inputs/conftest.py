@@ -1,0 +1,40 @@
+import pytest
+from inputs.encounters import demonstrations
+
+from action_recognition.model.store import Stored, create_model
+from action_recognition.recordings.simulator import simulate_trials
+from support.bags import write_bag
+from support.models import numbered, quick_model
+
+
+@pytest.fixture(scope="session")
+def robot_model():
+    return quick_model(demonstrations())
+
+
+@pytest.fixture(scope="session")
+def robot_model_file(robot_model, tmp_path_factory):
+    path = tmp_path_factory.mktemp("robot") / "robot.model"
+    create_model(path, Stored(robot_model, numbered(demonstrations())))
+    return path
+
+
+@pytest.fixture(scope="session")
+def tabletop_trials():
+    return simulate_trials(performers=range(4), repetitions=1)
+
+
+@pytest.fixture(scope="session")
+def tabletop_model(tabletop_trials):
+    return quick_model(tabletop_trials)
+
+
+@pytest.fixture
+def bag_of(tmp_path):
+    """Writes lists of (topic, receive time, message) into one bag."""
+
+    def write(*lists):
+        messages = sorted((each for own in lists for each in own), key=lambda each: each[1])
+        return write_bag(tmp_path / "bag", messages, storage="mcap")
+
+    return write

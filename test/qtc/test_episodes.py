@@ -1,0 +1,57 @@
+"""Cutting a stream at rests and gaps."""
+
+import numpy as np
+import pytest
+
+from action_recognition.problems import Problems
+from action_recognition.qtc.encoding import encode_trial
+from action_recognition.qtc.episodes import Ending
+from action_recognition.qtc.settings import EncoderSettings
+from action_recognition.qtc.stage import QtcStage
+from action_recognition.qtc.stream import Encoding
+from action_recognition.scene.inputs import Inputs
+from support.streams import make_trial
+
+
+def walk(*legs):
+    """Each leg is (seconds, speed). With no speed, the trajector is not seen."""
+    speeds = np.concatenate([np.full(round(50 * seconds), speed, float) for seconds, speed in legs])
+    way = np.nancumsum(speeds) / 50 + 0 * speeds
+    return make_trial(np.arange(len(way)) / 50, way[:, None] * [1, 0], [20, 1])
+
+
+def states_of(trial):
+    stage = QtcStage(Inputs(), Encoding(), Problems())
+    return [state for fix in trial.fixes() for state in stage.push(fix)] + stage.flush()
+
+
+@pytest.mark.parametrize(
+    ("legs", "endings"),
+    [
+        ([(3, 0)], []),
+        ([(2, 0), (0.02, 1), (2, 0)], []),
+        ([(2, 1)], [Ending.INTERRUPTED]),
+        ([(1, 0), (2, 1), (2, 0)], [Ending.REST]),
+        ([(2, 1), (0.9, 0), (2, 1), (2, 0)], [Ending.REST]),
+        ([(2, 1), (2, 0), (2, 1), (2, 0)], [Ending.REST] * 2),
+        ([(2, 1), (2, None), (2, 1), (2, 0)], [Ending.INTERRUPTED, Ending.REST]),
+    ],
+)
+def test_what_ends_an_episode(legs, endings):
+    states = states_of(walk(*legs))
+    assert [state.ending for state in states if state.ending] == endings
+    for episode in range(1, len(endings) + 1):
+        indices = [state.step.index for state in states if state.step.episode == episode]
+        assert indices == list(range(len(indices)))
+
+
+def test_an_episode_has_the_states_of_its_cut_trial():
+    trial = walk((2, 0), (2, 1), (0.8, 0), (1, -1), (2, 0))
+    cut = encode_trial(trial, EncoderSettings()).states
+    assert [state[1:] for state in states_of(trial)[:-1]] == [state[1:] for state in cut]
+
+
+def test_a_cut_trial_is_never_split():
+    states = encode_trial(walk((1, 1), (8, 0), (3, None), (1, 1)), EncoderSettings()).states
+    assert [state.step.index for state in states] == list(range(len(states)))
+    assert states[-1].step.stamp - states[0].step.stamp > 12e9

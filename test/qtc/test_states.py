@@ -1,0 +1,90 @@
+"""Symbols, ids, missed states and compression."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from action_recognition.qtc.calculus import Calculus, measure, parse, spell
+from action_recognition.qtc.encoding import encode_trial
+from action_recognition.qtc.sequences import compressed_length, missed_states, survives_compression
+from action_recognition.qtc.settings import EncoderSettings
+from action_recognition.tracking.plane import Plane
+from support.streams import make_trial
+
+
+@pytest.mark.parametrize(
+    ("trajector", "landmark", "state"),
+    [
+        ((1, 0, 0), (0, 0, 0), "-,0,0,0"),
+        ((-1, 0, 0), (1, 0, 0), "+,+,0,0"),
+        ((0, 1, 0), (0, 1, 0), "0,0,-,+"),
+        ((0, -1, 0), (-1, -1, 0), "0,-,+,-"),
+        ((0.05, 0.05, 9), (0, 0, 0), "0,0,0,0"),
+    ],
+)
+def test_signs_with_the_landmark_along_x(trajector, landmark, state):
+    measures = measure(Plane(), (2, 0, 0), trajector, landmark)
+    assert spell(Calculus().symbols(measures, 0.1, 0.1)) == state
+
+
+def test_coincident_points_give_zeros():
+    measures = measure(Plane(), (0, 0, 0), (1, 2, 0), (3, 4, 0))
+    assert Calculus().symbols(measures, 0, 0) == (0, 0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("variant", "state", "number", "count"),
+    [
+        ("c", "-,-,-,-", 0, 81),
+        ("c", "0,-,-,+", 29, 81),
+        ("c", "+,+,+,+", 80, 81),
+        ("b", "+,0", 7, 9),
+        ("bc", "0,0,0,0", 40, 90),
+        ("bc", "-,-", 81, 90),
+    ],
+)
+def test_ids_are_ternary(variant, state, number, count):
+    calculus = Calculus(variant)
+    assert calculus.state_id(parse(state)) == number
+    assert [calculus.state_id(each) for each in calculus.states] == list(range(count))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "missed"),
+    [
+        ("-,0,+,0", "0,+,0,-", []),
+        ("-,0,0,0", "+,0,0,0", ["0,0,0,0"]),
+        ("-,+,+,-", "+,+,-,+", ["0,+,+,-", "0,+,0,-", "0,+,0,0"]),
+        ("-,+", "+,+,-,+", ["0,+"]),
+    ],
+)
+def test_missed_states_are_inserted_from_left_to_right(before, after, missed):
+    assert [spell(state) for state in missed_states(parse(before), parse(after))] == missed
+
+
+def test_no_symbol_skips_zero_in_an_encoded_trial():
+    seconds = np.arange(0, 4, 0.02)
+    path = np.column_stack([np.sin(5 * seconds), np.sin(3 * seconds)])
+    states = encode_trial(make_trial(seconds, path, [3, 0]), EncoderSettings()).states
+    assert any(state.measures.elapsed == 0 for state in states)
+    for before, after in pairwise(states):
+        assert np.abs(np.subtract(before.symbols, after.symbols)).max() <= 1
+
+
+def test_compression_follows_equation_1():
+    assert next(n for n in range(1, 99) if not survives_compression(n)) == 37
+    for length in (1, 36, 37, 200, 5000):
+        kept = sum(survives_compression(repeat) for repeat in range(1, length + 1))
+        assert kept == compressed_length(length) == int(min(length, 10 * math.log(length + 1)))
+
+
+def test_compression_keeps_the_time_that_a_run_took():
+    seconds = np.arange(0, 20, 0.04)
+    trial = make_trial(seconds, seconds[:, None] * [1, 0], [30, 0])
+    states = encode_trial(trial, EncoderSettings(compress=True)).states
+    steps = [state for state in states if not state.compressed]
+    assert [state.step.index for state in steps] == list(range(compressed_length(len(states))))
+    span = (steps[-1].step.stamp - steps[0].step.stamp) / 1e9
+    assert sum(state.measures.elapsed for state in steps[1:]) == pytest.approx(span)

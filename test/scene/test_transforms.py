@@ -1,0 +1,70 @@
+"""The tree of frames."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from action_recognition.scene.transforms import FrameTree
+from action_recognition.tracking.readings import SECOND, Transform
+
+STRAIGHT = (0, 0, 0, 1)
+
+
+def tree_of(*transforms):
+    tree = FrameTree()
+    assert all(tree.add(transform) for transform in transforms)
+    return tree
+
+
+def test_conversion_across_branches_agrees_with_scipy():
+    random = np.random.default_rng(0)
+    shifts, turns = random.normal(size=(3, 3)), Rotation.from_quat(random.normal(size=(3, 4)))
+    links = zip(["ra", "ab", "rc"], shifts, turns.as_quat(), strict=True)
+    tree = tree_of(*(Transform(*x, 0, tuple(at), tuple(q), static=True) for x, at, q in links))
+    in_root = turns[0].apply(turns[1].apply([1, 2, 3]) + shifts[1]) + shifts[0]
+    expected = turns[2].inv().apply(in_root - shifts[2])
+    assert tree.convert((1, 2, 3), "b", "c", 99) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_moving_links_are_interpolated_and_never_extrapolated(sign):
+    quarter = (0, 0, sign * math.sqrt(0.5), sign * math.sqrt(0.5))
+    tree = tree_of(
+        Transform("a", "b", 10, (0, 0, 0), STRAIGHT), Transform("a", "b", 20, (2, 0, 0), quarter)
+    )
+    assert tree.convert((math.sqrt(2), 0, 0), "b", "a", 15) == pytest.approx((2, 1, 0))
+    assert [tree.convert((0, 0, 0), "b", "a", stamp) for stamp in (9, 21)] == [None, None]
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [
+        Transform("b", "a", 1, (0, 0, 0), STRAIGHT),
+        Transform("c", "c", 1, (0, 0, 0), STRAIGHT),
+        Transform("a", "c", 1, (math.nan, 0, 0), STRAIGHT),
+        Transform("a", "c", 1, (0, 0, 0), (0, 0, 0, 0)),
+        Transform("c", "b", 1, (0, 0, 0), STRAIGHT, implied=True),
+    ],
+)
+def test_loops_invalid_links_and_odometry_against_tf_are_refused(transform):
+    tree = tree_of(Transform("a", "b", 1, (0, 0, 0), STRAIGHT))
+    assert not tree.add(transform)
+    assert tree.frames == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("chain", "anchor"),
+    [
+        ("map odom base_link camera", "odom"),
+        ("map r1/odom_combined base_link", "r1/odom_combined"),
+        ("mocap cart hand", "mocap"),
+    ],
+)
+def test_the_anchor_does_not_move_with_the_robot(chain, anchor):
+    frames = chain.split()
+    links = pairwise(frames)
+    tree = tree_of(*(Transform(*link, SECOND, (0, 0, 0), STRAIGHT) for link in links))
+    assert tree.anchor(frames[-1]) == anchor
