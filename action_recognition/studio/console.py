@@ -154,7 +154,7 @@ class Console:
 
     async def _teach(self, cut: Cut, label: str) -> str:
         await self._backend.teach(cut, self._follower.stream_of(cut), label)
-        return f"Learned “{label}” from {_length(cut)} of motion. Now perform it again."
+        return f"Learned “{label}” from {_length(cut)} of motion."
 
     def _wait(self, mode: str, label: str, use: Callable[[Cut, str], Awaitable[str]]) -> None:
         capture = self._capture = Capture(self._follower, mode, label)

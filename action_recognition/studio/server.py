@@ -57,7 +57,7 @@ async def serve(
     console: Console, listener: socket.socket, host: str, on_ready: Callable[[], None]
 ) -> None:
     """Until Ctrl-C or SIGTERM. `host` is what the user asked to listen on."""
-    site = _Site(console, host)
+    site = Site(console, host)
     runner = web.AppRunner(site.application(), access_log=None)
     running = asyncio.create_task(console.run())
     loop = asyncio.get_running_loop()
@@ -76,7 +76,7 @@ async def serve(
         await runner.cleanup()
 
 
-class _Site:
+class Site:
     def __init__(self, console: Console, host: str) -> None:
         self._console, self._host = console, host
         self._connections: set[asyncio.Transport] = set()

@@ -7,6 +7,7 @@ import itertools
 import os
 import shutil
 import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,8 +46,9 @@ class TrialTable:
         with self._locked() as (_, content):
             if not content:
                 return []
-            trials = read_trials(self.path)
-            self._layout(_plain(content))
+            plain = _plain(content)
+            self._layout(plain)
+            trials = read_trials(self.path) if b"\n" in plain.strip() else []
         if not all(trial.name and trial.label for trial in trials):
             raise InputError(f"{self.path} has rows with no label. {_REMEDY}")
         return trials
@@ -82,7 +84,8 @@ class TrialTable:
         top = content[:65536].decode("utf-8-sig", "replace")
         for delimiter in ",;\t":
             lines = io.StringIO(top, newline="")
-            header, *rows = itertools.islice(csv.reader(lines, delimiter=delimiter), 20)
+            records = csv.reader(lines, delimiter=delimiter)
+            header, rows = next(records, []), itertools.islice(records, 20)
             titles = tuple(title.strip().lower() for title in header)
             if set(titles) >= set(_NEEDED):
                 numbers = (
@@ -121,7 +124,7 @@ class TrialTable:
                 raise PermissionError("it or its folder is read-only")
             with _holding(file.parent):
                 yield file, file.read_bytes() if file.exists() else b""
-        except (OSError, EOFError, csv.Error) as error:
+        except (OSError, EOFError, zlib.error, csv.Error) as error:
             raise InputError(
                 f"{self.path} cannot be written ({getattr(error, 'strerror', None) or error}). "
                 "Make room or give permission, or start the studio with another --table."

@@ -11,6 +11,7 @@ let labels = [];
 const shares = new Map(); // by column: label → probability
 let episode = null;
 let isStale = false;
+let taught = Infinity; // demonstrations, at the last count
 
 const titleOf = (name) => (name === FUSION ? "Fusion" : name.toUpperCase().replace("_", "-"));
 
@@ -51,6 +52,8 @@ export function showBeliefs() {
     columns = [...recognizers, FUSION];
     labels = [...new Set(demonstrations.map((each) => each.label))];
     isStale = true;
+    if (demonstrations.length > taught) showVerdict("Learned. Perform it again");
+    taught = demonstrations.length;
   });
   on("state", (state) => {
     if (state.episode !== episode) shares.clear();

@@ -9,6 +9,7 @@ const PERIOD_MS = 25;
 const LEAD_IN = 20; // samples of the rest before a grab, which a velocity needs
 const RESET_AFTER_MS = 1500;
 const EDGE = 28; // in drawing units
+const CONTACT = 0.051; // metres between the centres of objects that touch
 
 let start = [[0.2, 0.25], [0.45, 0.25]];
 let positions = structuredClone(start);
@@ -32,11 +33,9 @@ function grab(role, event) {
 function drag(event) {
   const grip = grips.get(event.pointerId);
   if (!grip) return;
-  const limits = [field.DESK.width, field.DESK.height];
-  const drawn = pointed(event).map((value, axis) =>
-    Math.min(Math.max(value + grip.offset[axis], EDGE), limits[axis] - EDGE),
-  );
-  positions[grip.role] = field.DESK.locate(drawn).map((value) => Number(value.toFixed(5)));
+  const before = positions[grip.role];
+  put(grip.role, field.DESK.locate(pointed(event).map((value, axis) => value + grip.offset[axis])));
+  if (byId("solid").checked && grips.size === 1 && !grip.isArranging) shove(grip.role, before);
   if (grip.isArranging) {
     start = structuredClone(positions);
     field.place(positions);
@@ -45,6 +44,27 @@ function drag(event) {
   }
   [movedAt, hasEnded] = [performance.now(), false];
   field.draw();
+}
+
+function put(role, position) {
+  const limits = [field.DESK.width, field.DESK.height];
+  const within = (value, axis) => Math.min(Math.max(value, EDGE), limits[axis] - EDGE);
+  const kept = field.DESK.locate(field.DESK.draw(position).map(within));
+  positions[role] = kept.map((value) => Number(value.toFixed(5)));
+}
+
+// Lets one mouse push. The other object goes the same way, since it would slip off a round one.
+function shove(role, before) {
+  const [own, other] = [positions[role], positions[1 - role]];
+  const step = own.map((value, axis) => value - before[axis]);
+  const length = Math.hypot(...step);
+  if (!length) return;
+  const [x, y] = other.map((value, axis) => value - before[axis]);
+  const ahead = (x * step[0] + y * step[1]) / length;
+  const aside = (x * step[1] - y * step[0]) / length;
+  if (ahead <= 0 || Math.abs(aside) >= CONTACT) return;
+  const overlap = length - Math.max(0, ahead - Math.sqrt(CONTACT ** 2 - aside ** 2));
+  if (overlap > 0) put(1 - role, other.map((value, axis) => value + (step[axis] * overlap) / length));
 }
 
 function drop(event) {
@@ -98,7 +118,6 @@ function goToStart() {
   positions = structuredClone(start);
   field.place(positions);
   field.endTrails();
-  if (status.experiment) field.clearTrails();
   field.draw();
 }
 
@@ -121,7 +140,10 @@ export function enableDragging(first) {
   on("status", (message) => (status = message));
   on("closed", letGo);
   on("let_go", letGo);
-  on("reset", goToStart);
+  on("reset", () => {
+    field.clearTrails();
+    goToStart();
+  });
   on("state", ({ ended }) => {
     hasEnded = ended;
     if (ended) field.endTrails();

@@ -14,6 +14,7 @@ function openTab(name) {
 function show({ experiment, capture, table }) {
   byId("table").textContent = table;
   byId("tab-teach").disabled = byId("plan-fields").disabled = Boolean(experiment);
+  byId("field-tools").hidden = Boolean(experiment);
   byId("trial").hidden = byId("progress").hidden = byId("count").hidden = !experiment;
   if (!experiment) {
     byId("prompt").textContent = "Plan the trials, then press Begin";

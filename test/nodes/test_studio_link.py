@@ -1,0 +1,81 @@
+"""The studio, attached to real nodes."""
+
+import numpy as np
+import pytest
+from studio.browsing import chromium, opened, wait_for
+from studio.serving import LANDMARK, RATE, path_of, running_studio, with_rests
+
+from action_recognition.model.store import load_stored
+from action_recognition.nodes.studio_link import attach
+from action_recognition.recordings.tables import read_trials
+from support.streams import make_trial
+
+
+def test_nothing_is_attached_to_without_a_trainer(system):
+    assert attach(system.namespace, 0.1) is None
+
+
+def test_tracked_objects_are_drawn_taught_and_recorded(system, tmp_path):
+    model, performed = tmp_path / "live.model", []
+
+    def perform(*actions):
+        """In a room, far from the origin."""
+        path = np.concatenate([with_rests(path_of(action)) for action in actions])
+        seconds = 100 + 20 * len(performed) + np.arange(len(path)) / RATE
+        performed.append(actions)
+        system.replay(make_trial(seconds, 30 + 6 * path, 30 + 6 * np.array(LANDMARK)))
+
+    with chromium() as browser:
+        system.start("trainer", model=model)
+        system.start("qtc", "hmm", "lstm", "sa_pomdp", "arbiter")
+        system.known()
+        with (
+            running_studio(tmp_path, "--namespace", system.namespace) as studio,
+            opened(browser, studio) as page,
+        ):
+            assert f"Attached to the ROS nodes in /{system.namespace}" in studio.said
+            page.fill("#label", "jumps over")
+            page.click("#teach-next")
+            wait_for(page, "#recording")
+            perform("jumps over")
+            wait_for(page, "#library strong", "jumps over")
+            field, trail = (page.locator(x).bounding_box() for x in ("#field", "#trajector-trail"))
+            assert field["x"] < trail["x"] < field["x"] + field["width"] - trail["width"]
+            assert trail["width"] > field["width"] / 2
+
+            page.fill("#label", "pokes twice")
+            page.click("#teach-span")
+            wait_for(page, "#recording")
+            perform("pokes", "pokes")
+            wait_for(page, "#actions .final:nth-child(3)")
+            page.click("#teach-stop")
+            wait_for(page, "#library strong", "pokes twice")
+
+            perform("jumps over")
+            wait_for(page, "#actions .final.known", "jumps over")
+            wait_for(page, "#beliefs tr:has-text('jumps over') td:nth-child(2)", "%")
+            page.locator(".thumbnail").last.click()
+            page.fill("#new-label", "taps")
+            page.click("#relabel")
+            wait_for(page, "#library strong", "taps")
+            page.locator(".thumbnail").first.click()
+            page.click("#delete")
+            wait_for(page, "#notice", "Deleted")
+            assert system.known() == {"taps": 1}
+
+            page.click("#tab-experiment")
+            page.fill("#subject", "s1")
+            page.fill("#prompts", "pokes")
+            page.click("#begin")
+            page.click("#record")
+            wait_for(page, "#recording")
+            perform("pokes")
+            wait_for(page, "#count", "1 of 3")
+
+            system.stop("trainer")
+            wait_for(page, "#problems", "No trainer answers")
+    [taught] = load_stored(model).demonstrations.values()
+    assert np.ptp(taught.trajector.stamps) / 1e9 == pytest.approx(5.2, abs=0.5)
+    [trial] = read_trials(tmp_path / "studio_trials.csv")
+    assert (trial.subject, trial.label) == ("s1", "pokes")
+    assert trial.trajector.positions[:, 0].max() == pytest.approx(30 + 6 * 0.39, abs=0.05)

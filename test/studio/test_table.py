@@ -1,0 +1,93 @@
+"""Adding to a table, and the order of an experiment's prompts."""
+
+import gzip
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from action_recognition.errors import InputError
+from action_recognition.recordings.tables import read_trials, write_trials
+from action_recognition.studio.experiment import Experiment
+from action_recognition.studio.table import TrialTable
+from support.streams import make_trial
+
+HEADER = "trial,subject,label,t,trajector_x,trajector_y,landmark_x,landmark_y"
+PLAIN = f"{HEADER}\n1,a,pushes,0,0.5,0,1,0\n1,a,pushes,0.1,0.6,0,1,0\n"
+SPELLINGS = {
+    "plain": PLAIN.encode(),
+    "no last line end": PLAIN.rstrip().encode(),
+    "zipped": gzip.compress(PLAIN.encode()),
+    "spreadsheet": PLAIN.replace(",", ";")
+    .replace(".", ",")
+    .replace("\n", "\r\n")
+    .encode("utf-8-sig"),
+    "own column": "".join(f"note,{line}\n" for line in PLAIN.splitlines()).encode(),
+}
+
+
+def trial(name="new", label='=says "hi", é', landmark=(0.45, 0.25)):
+    path = [(0.125, 0.25), (0.2, 0.3)]
+    return make_trial([0, 0.025], path, landmark, name=name, subject="s;1", label=label)
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_table_is_added_to_in_its_own_spelling(tmp_path, spelling):
+    path, before = tmp_path / "trials.csv", SPELLINGS[spelling]
+    path.write_bytes(before)
+    table = TrialTable(path)
+    assert len(table.check()) == 1
+    added = table.add(trial())
+    assert path.read_bytes().startswith(before)
+    old, new = read_trials(path)
+    assert (old.label, new.label, new.subject) == ("pushes", trial().label, "s;1")
+    assert new.trajector.positions.tolist() == trial().trajector.positions.tolist()
+    table.take_back(added)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "content", ["My notes\n", "t,trajector_x,trajector_y,landmark_x,landmark_y\n0,1,1,2,2\n"]
+)
+def test_another_kind_of_file_is_refused_and_kept(tmp_path, content):
+    (path := tmp_path / "other.csv").write_text(content)
+    with pytest.raises(InputError, match=r"other\.csv"):
+        TrialTable(path).check()
+    with pytest.raises(InputError, match="another --table"):
+        TrialTable(path).add(trial())
+    assert path.read_text() == content
+
+
+def test_a_table_whose_rows_were_all_deleted_is_added_to(tmp_path):
+    table = TrialTable(tmp_path / "trials.csv")
+    table.path.write_text(f"{HEADER}\n")
+    assert table.check() == []
+    table.add(trial())
+    assert len(read_trials(table.path)) == 1
+
+
+def test_heights_are_not_dropped(tmp_path):
+    write_trials(path := tmp_path / "flat.csv", [trial("old")])
+    with pytest.raises(InputError, match="no columns for the objects' z"):
+        TrialTable(path).add(trial(landmark=(0, 0, 1)))
+
+
+def test_a_trial_that_another_follows_is_not_taken_back(tmp_path):
+    table = TrialTable(tmp_path / "trials.csv")
+    first = table.add(trial("first"))
+    table.add(trial("second"))
+    with pytest.raises(InputError, match="has changed"):
+        table.take_back(first)
+    assert len(read_trials(table.path)) == 2
+
+
+def test_writers_that_share_a_table_through_a_link_lose_nothing(tmp_path):
+    (link := tmp_path / "link.csv").symlink_to(path := tmp_path / "trials.csv")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: TrialTable((link, path)[n % 2]).add(trial(str(n))), range(12)))
+    assert link.is_symlink()
+    assert len(read_trials(path)) == 12
+
+
+def test_prompts_come_in_random_order(tmp_path):
+    table = TrialTable(tmp_path / "trials.csv")
+    assert {Experiment(table, "s", ["a", "b"], 1, "next").prompt for _ in range(60)} == {"a", "b"}
