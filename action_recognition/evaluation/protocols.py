@@ -76,7 +76,7 @@ def k_fold(samples: Sequence[Sample], folds: int, seed: int, notes: Notes) -> Pl
     else:
         are_enough = any(x.recording for x in samples) and len(set(by_recording)) >= folds
         whole, groups = ("recordings", by_recording) if are_enough else ("trials", samples)
-        cause = f"only {len(subjects)} are named" if subjects else "none is named"
+        cause = f"the trials name only {len(subjects)}" if subjects else "none is named"
         detail = f"It keeps {whole} whole, but not subjects: {cause}."
         if len(subjects) > 1:
             notes.add(
@@ -118,7 +118,7 @@ def given(protocol: str, train: Sequence[Sample], test: Sequence[Sample], notes:
     shared = sorted(_shared_subjects(split))
     are_named = all(sample.trial.subject for sample in split.train + split.test)
     if shared:
-        detail = f"{len(shared)} subjects are in both parts."
+        detail = f"The two parts share {len(shared)} of the subjects."
         notes.add(f"These subjects are in both training and test: {', '.join(shared)}.")
     elif are_named:
         detail = "No subject is in both parts."

@@ -166,7 +166,7 @@ def _events(result: Evaluation) -> list[Table]:
     rows = [row("all", events)]
     rows += [row(name or "(none)", x.events) for name, x in result.conditions.items() if x.events]
     counts = (
-        f"{len(result.recordings)} recordings, {events.minutes:.1f} minutes: {events.right} right, "
+        f"In {events.minutes:.1f} minutes: {events.right} right, "
         f"{events.false} false, {events.missed} missed. {events.rule}"
     )
     delays: dict[str, Delay | None] = {
@@ -181,7 +181,7 @@ def _events(result: Evaluation) -> list[Table]:
     ]
     caption = (
         "Seconds on the recording's clock, for the right actions, against their labelled span. "
-        f"{events.wrong_announcements} other early events were wrong or withdrawn."
+        f"Early events that were wrong or withdrawn: {events.wrong_announcements}."
     )
     header = ["recordings", "precision", "recall", "F1", "false a minute"]
     return [

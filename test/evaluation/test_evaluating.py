@@ -30,7 +30,7 @@ def table(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def options():
-    return {"leave_one_subject_out": True, "choices": Choices(epochs=1)}
+    return {"leave_one_subject_out": True, "choices": Choices(epochs=1, preset="paper")}
 
 
 @pytest.fixture(scope="module")
