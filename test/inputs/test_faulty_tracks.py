@@ -209,3 +209,20 @@ def test_jitter_gives_no_episode(request, model, seconds, streams):
         jitter = random.normal(0, 0.02, (2, len(moments), 2))
         trial = make_trial(moments, jitter[0] + [0.3, 0], jitter[1])
         assert play(request.getfixturevalue(model), trial.fixes()) == ([], [], [])
+
+
+@pytest.mark.parametrize(("seconds", "is_named"), [(8, False), (30, True)])
+def test_a_tracked_robot_may_wait_a_while(robot_model, seconds, is_named):
+    moments = np.arange(0, seconds, 1 / RATE)
+    person = np.column_stack([np.cos(moments), np.sin(moments)])
+    robot = np.random.default_rng(0).normal([2, 1], 0.001, person.shape)
+    problems = play(robot_model, make_trial(moments, person, robot).fixes()).problems
+    assert ["stands still" in problem for problem in problems] == [True] * is_named
+
+
+def test_a_latched_landmark_outlasts_a_silence(robot_model):
+    (person, robot), (later, _) = both(), both(start=60)
+    stage = Pipeline(robot_model).qtc
+    for readings in ([robot[0], *person], later):
+        states = [state for reading in readings for state in stage.push(reading)] + stage.flush()
+        assert len(states) > 45

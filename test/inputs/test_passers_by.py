@@ -3,6 +3,7 @@
 import gc
 import sys
 
+import numpy as np
 import pytest
 from inputs.encounters import (
     encounter,
@@ -13,6 +14,8 @@ from inputs.encounters import (
     play,
     play_bag,
     pose_messages,
+    robot_links,
+    seen_from_robot,
     tf_messages,
 )
 
@@ -21,7 +24,7 @@ from action_recognition.scene.tracks import MAX_TRACKS
 from action_recognition.streaming import Pipeline
 from action_recognition.tracking.readings import SECOND, Crowd, Fix, Transform
 from support.bags import NO_ROTATION, ROS2
-from support.streams import EPOCH
+from support.streams import EPOCH, spoiled
 
 LEFT, RIGHT = encounter("passes_left"), encounter("passes_right")
 ROBOT = fixes("landmark", LEFT.landmark)
@@ -169,3 +172,19 @@ def test_memory_is_flat_over_thousands_of_passers_by(robot_model, kind):
             sizes.append(size_of(pipeline))
     assert len(tracks) == 40
     assert sizes[1] < sizes[0] + 10_000
+
+
+@pytest.mark.parametrize("kind", ["markers", "poses"])
+@pytest.mark.parametrize("seed", range(2))
+def test_noisy_people_seen_from_a_turning_robot(robot_model, kind, seed):
+    random = np.random.default_rng(seed)
+    seen = [seen_from_robot(spoiled(trial, random, outliers=0)) for trial in (LEFT, RIGHT)]
+    people = [
+        reading._replace(frame="base_link")
+        for left, right in zip(*seen, strict=True)
+        for reading in readings_of(kind, left.stamp, {1: left.position, 2: right.position})
+    ]
+    readings = merged(people, robot_links(LEFT), delays=(0, 0.2))
+    result = play(robot_model, readings, watching(kind, "tf:base_link"))
+    assert (result.episodes, result.problems) == (2, [])
+    assert sorted(event.best for event in result.events) == ["passes_left", "passes_right"]
