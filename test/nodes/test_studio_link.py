@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from studio.browsing import chromium, opened, wait_for
+from studio.browsing import chromium, final_labels, opened, wait_for
 from studio.serving import LANDMARK, RATE, path_of, running_studio, with_rests
 
 from action_recognition.model.store import load_stored
@@ -30,7 +30,7 @@ def test_tracked_objects_are_drawn_taught_and_recorded(system, tmp_path):
         system.start("qtc", "hmm", "lstm", "sa_pomdp", "arbiter")
         system.known()
         with (
-            running_studio(tmp_path, "--namespace", system.namespace) as studio,
+            running_studio(tmp_path, "--ros", "--namespace", system.namespace) as studio,
             opened(browser, studio) as page,
         ):
             assert f"Attached to the ROS nodes in /{system.namespace}" in studio.said
@@ -47,7 +47,7 @@ def test_tracked_objects_are_drawn_taught_and_recorded(system, tmp_path):
             page.click("#teach-span")
             wait_for(page, "#recording")
             perform("pokes", "pokes")
-            wait_for(page, "#actions .final:nth-child(3)")
+            final_labels(page, 3)
             page.click("#teach-stop")
             wait_for(page, "#library strong", "pokes twice")
 

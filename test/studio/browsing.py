@@ -7,6 +7,7 @@ import pytest
 from studio.serving import DEADLINE, RATE
 
 STEP_MS = 1000 // RATE
+REST_MS = 2200  # long enough to end an episode
 
 
 @contextmanager
@@ -41,6 +42,13 @@ def wait_for(page, selector, text=None):
     page.locator(selector, has_text=text).first.wait_for()
 
 
+def final_labels(page, count):
+    """Oldest first, once there are that many."""
+    labels = page.locator("#actions .final strong")
+    labels.nth(count - 1).wait_for()
+    return labels.all_inner_texts()[::-1]
+
+
 def on_screen(page, path):
     """Metres to the window's pixels."""
     script = "() => { const m = field.getScreenCTM(); return [m.a, m.e, m.f] }"
@@ -48,8 +56,7 @@ def on_screen(page, path):
     return [(left + scale * 1000 * x, top + scale * (500 - 1000 * y)) for x, y in path]
 
 
-def drag(page, path, *, rest=1.45):
-    """`rest` is long enough to end the episode, and too short for the objects to be reset."""
+def drag(page, path, *, rest=True):
     first, *others = on_screen(page, path)
     page.mouse.move(*first)
     page.mouse.down()
@@ -57,4 +64,5 @@ def drag(page, path, *, rest=1.45):
         page.mouse.move(*point)
         page.clock.run_for(STEP_MS)
     page.mouse.up()
-    page.clock.run_for(round(1000 * rest))
+    if rest:
+        page.clock.run_for(REST_MS)

@@ -2,7 +2,16 @@
 
 import numpy as np
 import pytest
-from studio.browsing import STEP_MS, chromium, drag, on_screen, opened, wait_for
+from studio.browsing import (
+    REST_MS,
+    STEP_MS,
+    chromium,
+    drag,
+    final_labels,
+    on_screen,
+    opened,
+    wait_for,
+)
 from studio.serving import LANDMARK, START, path_of, running_studio
 
 from action_recognition.model.store import load_stored
@@ -23,11 +32,6 @@ def studio(browser, tmp_path):
         yield running
 
 
-def finals(page, count):
-    wait_for(page, f"#actions .final:nth-child({count})")
-    return page.locator("#actions .final strong").all_inner_texts()[::-1]
-
-
 def test_two_actions_are_taught_once_then_recognized_and_edited(browser, studio, tmp_path):
     with opened(browser, studio) as page:
         page.fill("#label", "jumps over")
@@ -43,13 +47,13 @@ def test_two_actions_are_taught_once_then_recognized_and_edited(browser, studio,
         wait_for(page, "#library strong", MARKUP)
 
         page.click("#reset")
-        drag(page, path_of("jumps over", 0.93), rest=0)
+        drag(page, path_of("jumps over", 0.93), rest=False)
         wait_for(page, "#trajector-words", "moves away from the landmark and to its left")
         assert page.inner_text("#symbols") == "(+, 0, −, 0)"
-        page.clock.run_for(1450)
+        page.clock.run_for(REST_MS)
         page.click("#reset")
         drag(page, path_of("pokes", 0.93))
-        assert finals(page, 4) == ["unknown", "unknown", "jumps over", MARKUP]
+        assert final_labels(page, 4) == ["unknown", "unknown", "jumps over", MARKUP]
         assert page.inner_text("#verdict").startswith(MARKUP)
         row = page.locator("#beliefs tr", has_text=MARKUP)
         hmm, lstm, sa_pomdp, fusion = row.locator("td").all_inner_texts()
@@ -58,7 +62,7 @@ def test_two_actions_are_taught_once_then_recognized_and_edited(browser, studio,
         assert page.locator("img").count() == 0
 
         page.click("#reset")
-        drag(page, [START, (0.3, 0.25), (0.6, 0.25)], rest=0)  # solid, however fast
+        drag(page, [START, (0.3, 0.25), (0.6, 0.25)], rest=False)  # solid, however fast
         assert page.get_attribute("#landmark", "transform").startswith("translate(65")
 
         page.locator(".thumbnail").first.click()
@@ -92,7 +96,7 @@ def test_an_experiment_on_a_phone_records_two_fingers_at_once(browser, studio, t
             screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
             page.clock.run_for(STEP_MS)
         screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-        page.clock.run_for(1600)
+        page.clock.run_for(REST_MS)
         wait_for(page, "#prompt", "All done")
 
         [trial] = read_trials(tmp_path / "studio_trials.csv")
