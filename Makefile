@@ -11,7 +11,7 @@ ENV := source scripts/env.sh &&
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 unexport ROS_STATIC_PEERS ROS_DISCOVERY_SERVER
 
-.PHONY: test lint pytest demo setup
+.PHONY: test lint pytest demo setup benchmark check-pip check-colcon check-kilted
 .NOTPARALLEL:
 
 test: lint pytest
@@ -29,3 +29,29 @@ demo: setup
 
 setup:
 	@scripts/setup.sh
+
+# Hours in all. One part: make benchmark PARTS="speed.py steps"
+PARTS ?= all
+BENCHMARK := $(ENV) ROS_DOMAIN_ID=$$((215 + RANDOM % 18)) OPENBLAS_NUM_THREADS=1 \
+	PYTHONPATH=test:$$PYTHONPATH python
+
+benchmark: setup
+ifeq ($(PARTS),all)
+	for part in accuracy peers words papers speed bags live; do \
+		$(MAKE) --no-print-directory benchmark PARTS=$$part.py || exit; done
+else ifeq ($(PARTS),peers.py)
+	$(or $(PYTHON),python3) -m venv .venv-peers && touch .venv-peers/COLCON_IGNORE
+	.venv-peers/bin/pip install --quiet -r benchmarks/peers.txt
+	PYTHONPATH=. .venv-peers/bin/python benchmarks/peers.py
+else
+	$(BENCHMARK) benchmarks/$(PARTS)
+endif
+
+check-pip:
+	scripts/check_pip.sh
+
+check-colcon: setup
+	scripts/check_colcon.sh
+
+check-kilted:
+	scripts/check_colcon.sh kilted

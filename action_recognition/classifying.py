@@ -73,7 +73,7 @@ def _look_at(trial: Trial, model: Model) -> _Look:
         check.push(sample)
     problem = check.problem(model.manifest.norms)
     if not states:
-        problem = "It is too short, or one object is never seen."
+        problem = "Its stamps are too close or too far apart, or one object is never seen."
     return _Look(Observations.of(states), moves, problem)
 
 

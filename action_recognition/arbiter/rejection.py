@@ -5,9 +5,9 @@ import numpy as np
 from action_recognition.arrays import Floats
 
 # In the outline's coordinates, which have no units.
-_MIN_RADIUS = 0.4
-_OTHER_PEOPLE = 0.5  # allowance for a new performer, when one person gave all demonstrations
-_OTHER_TAKES = 0.3  # and for another take, when there is one demonstration
+_MIN_RADIUS = 0.37
+_OTHER_PEOPLE = 0.68  # allowance for a new performer, when one person gave all demonstrations
+_OTHER_TAKES = 0.17  # and for another take, when there is one demonstration
 _SPACING_TO_RADIUS = 2.3
 _ENOUGH_FOR_SPACING = 4
 _MAX_RADIUS = 2.5

@@ -104,7 +104,9 @@ _ENCODING: dict[str, Decorator] = {
 _LEARNING: dict[str, Decorator] = {
     "preset": click.option("--preset", help="default, or paper to follow Panzner and Cimiano."),
     "seed": click.option("--seed", type=int, help="Equal seeds give equal models (default 0)."),
-    "epochs": click.option("--epochs", type=int, help="Of the LSTM's training."),
+    "epochs": click.option(
+        "--epochs", type=int, help="Of the LSTM's training, 60 batches at least."
+    ),
 }
 
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from action_recognition.arrays import Ints, NamedArrays
+from action_recognition.arrays import NamedArrays
 from action_recognition.errors import InputError
 from action_recognition.labels import MAX_LABELS
+from action_recognition.model.calibration import assign_folds
 from action_recognition.model.examples import Example
 from action_recognition.model.manifest import ClassEntry, LongTermEntry, digest_of
 from action_recognition.model.model import Model, pack, unpack
@@ -59,12 +60,10 @@ def with_classes_relearned(
     return Model(replace(model.manifest, long_term=long_term), model.parts)
 
 
-def with_long_term(
-    model: Model, examples: Sequence[Example], folds: Ints, progress: Progress = silent
-) -> Model:
+def with_long_term(model: Model, examples: Sequence[Example], progress: Progress = silent) -> Model:
     """Train the long-term memories afresh."""
     targets = np.array([model.labels.index(example.label) for example in examples])
-    sequences = [example.seen for example in examples]
+    sequences, folds = [example.seen for example in examples], assign_folds(examples)
     added: dict[str, bytes] = {}
     entries = {}
     for name, member in LONG_TERM.items():

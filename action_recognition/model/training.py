@@ -8,7 +8,7 @@ import numpy as np
 
 from action_recognition.errors import InputError, MissingLibraryError
 from action_recognition.labels import UNKNOWN, clean_label
-from action_recognition.model.calibration import Calibrated, assign_folds, calibrate
+from action_recognition.model.calibration import Calibrated, calibrate
 from action_recognition.model.choices import Choices
 from action_recognition.model.deriving import derive_settings
 from action_recognition.model.examples import encode_examples
@@ -65,7 +65,7 @@ def train_model(
     model = with_examples(Model(manifest), examples, progress)
     if long_term and len(model.labels) > 1:
         try:
-            model = with_long_term(model, examples, assign_folds(examples), progress)
+            model = with_long_term(model, examples, progress)
         except MissingLibraryError as error:
             logger.warning("The model has no long-term memory. %s", error)
         model = Model(replace(model.manifest, consolidated_at=count), model.parts)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from action_recognition.model.calibration import calibrate
 from action_recognition.model.examples import encode_examples
-from action_recognition.model.learning import with_examples
+from action_recognition.model.learning import with_examples, with_long_term
 from action_recognition.model.manifest import Manifest
 from action_recognition.model.model import Model
 from action_recognition.model.store import Stored, load_stored, open_store
@@ -47,6 +47,8 @@ def keep_up(path: Path, progress: Progress = silent) -> str:
     outcome = "Weighed the recognizers again."
     if is_consolidation_due(manifest):
         candidate = train_model(demonstrations, manifest.choices, progress=progress)
+        if candidate.accuracy < accuracy:  # the new settings may be to blame
+            candidate = calibrate(with_long_term(model, examples, progress), examples, progress)
         scores = (
             f"{candidate.accuracy:.0%} right on held-back demonstrations, against {accuracy:.0%}"
         )

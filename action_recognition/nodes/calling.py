@@ -8,7 +8,7 @@ from rclpy.node import Node
 from action_recognition import srv
 from action_recognition.errors import InputError
 from action_recognition.nodes.conversions import set_time, stamp_of
-from action_recognition.nodes.hosting import ros_session
+from action_recognition.nodes.hosting import StoppedError, ros_session
 from action_recognition.nodes.teach_service import DEFAULT_TIMEOUT
 from action_recognition.tracking.readings import SECOND
 
@@ -69,7 +69,12 @@ def _call(namespace: str, kind: Any, name: str, request: Any) -> Any:
                 f"Nothing offers {node.resolve_service_name(name)}. Start the nodes, and check "
                 "--namespace and ROS_DOMAIN_ID."
             )
-        response = session.call(client, request, DEFAULT_TIMEOUT + _DISCOVERY)
+        try:
+            response = session.call(client, request, DEFAULT_TIMEOUT + _DISCOVERY)
+        except StoppedError:
+            session.is_stopped = False
+            if kind is srv.Teach:  # or the next motion, whatever it is, would still be stored
+                session.call(client, kind.Request(mode=kind.Request.CANCEL), _DISCOVERY)
     if response is None:
         raise InputError(f"No answer to {name} came. `info --live` shows whether it took effect.")
     if not getattr(response, "success", True):

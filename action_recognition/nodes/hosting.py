@@ -19,6 +19,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+from rclpy.validate_namespace import validate_namespace
 
 from action_recognition.errors import InputError
 
@@ -41,6 +42,7 @@ class Session:
 
     def add(self, make: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         try:
+            validate_namespace(f"/{options.get('namespace', '').lstrip('/')}")
             node = make(*arguments, context=self.context, **options)
         except InvalidNamespaceException as error:
             raise InputError(" ".join(str(error).split())) from None

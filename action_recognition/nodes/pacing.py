@@ -49,7 +49,7 @@ class Pacer:
                 f"Nothing has subscribed to {', '.join(unheard())} in {timeout:g} s. Start the "
                 "nodes with these topics, and check --namespace and ROS_DOMAIN_ID."
             )
-        deadline = time.monotonic() + (timeout if needs_nodes else _GRACE)
+        deadline = time.monotonic() + _GRACE + (needs_nodes and min(timeout, _GRACE))
         self._session.idle(0.3)  # a node's services are discovered apart from its topics
         while (lack := self._lack(self._namespaces(publishers))) and time.monotonic() < deadline:
             self._session.idle(0.1)

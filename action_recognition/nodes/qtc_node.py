@@ -40,6 +40,7 @@ class QtcNode(StageNode):
         self._published = 0
         self._started_at = self._paced_at = time.monotonic()
         self._is_paced = self._reads_tf = False
+        self._heard: dict[str, tuple[int, float]] = {}  # each source's fixes, and when they grew
         self._flushed_at: dict[str, float] = {}
         self._topics = {
             topic: InputTopic(self, topic, self._inputs, reliability, self._on_readings)
@@ -114,7 +115,11 @@ class QtcNode(StageNode):
                 source.update()
 
     def _heard_at(self, source: Source) -> float:
-        return 0.0 if source.point else self._topics[source.topic or TF_TOPIC].heard_at
+        """A topic may go on while its object does not, as /tf does."""
+        fixes = self._stage.scene.fix_counts[source.name]
+        if fixes != self._heard.get(source.name, (0, 0.0))[0]:
+            self._heard[source.name] = fixes, time.monotonic()
+        return self._heard.get(source.name, (0, 0.0))[1]
 
     def _on_readings(self, readings: list[Reading]) -> None:
         for reading in readings:

@@ -56,6 +56,11 @@ class TeachService:
             if request.mode == Teach.Request.START:
                 self._started = self._trainer.history.serial, request
                 response.message = "Recording. Stop when the action is over."
+            elif request.mode == Teach.Request.CANCEL:
+                for waiting in self._waiting:
+                    waiting.future.set_result(InputError("It was cancelled."))
+                self._waiting, self._started = [], None
+                response.message = "Cancelled."
             else:
                 await self._teach(request, response)
             response.success = True

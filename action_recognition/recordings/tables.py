@@ -84,13 +84,13 @@ def write_trials(path: Path, trials: Iterable[Trial]) -> None:
 
 def write_table(path: Path, rows: Iterable[Sequence[str]]) -> None:
     """Write cells, gzipped if `path` ends in .gz. The file appears whole or not at all."""
-    partial = path.parent / f".{path.name}.{os.getpid()}.partial"
+    partial = path.resolve().parent / f".{path.name}.{os.getpid()}.partial"
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         try:
             with opener(partial, "wt", encoding="utf-8", newline="") as file:
                 file.writelines(",".join(cells) + "\n" for cells in rows)
-            partial.replace(path)
+            partial.replace(path.resolve())
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:

@@ -49,6 +49,7 @@ class Scene:
         self._clocks = {pair.name: ClockCheck(pair, problems) for pair in inputs.pairs}
         self._framings: dict[tuple[str, str, str], PairFraming] = {}  # by Stream
         self._dropped = 0
+        self.fix_counts = dict.fromkeys(self._tracks, 0)  # valid ones, by source
         self._swept_at = dict.fromkeys(self._tracks, 0)
         self._ever_seen = {source.name for source in inputs.sources if source.point}
         # The latest fixes of each object, by source and track: a new pair starts from these.
@@ -180,6 +181,7 @@ class Scene:
                 own[track] = deque(maxlen=_BACKLOG)
                 self._ever_seen.add(source)
             own[track].append(fix)
+            self.fix_counts[source] += 1
         for pair, role, clock, other_source in self._parts[source]:
             if is_seen:
                 clock.push(role, fix.stamp)

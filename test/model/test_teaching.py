@@ -139,9 +139,11 @@ def test_a_retrained_model_that_is_worse_is_not_swapped_in(path):
     blank = Manifest(choices=replace(Manifest().choices, rate=4.0))
     teaching.teach(path, trials, blank)
 
-    assert upkeep.keep_up(path).startswith("Kept the model")
+    upkeep.keep_up(path)
+
     manifest = load_model(path).manifest
-    assert (manifest.long_term, manifest.settings) == ({}, blank.settings)
+    assert manifest.settings == blank.settings
+    assert verdicts(path, trials) == [trial.label for trial in trials]
     assert not upkeep.is_due(manifest)
 
 

@@ -3,8 +3,8 @@ import pytest
 
 from action_recognition.qtc.encoding import encode_trial
 from action_recognition.qtc.states import Observations
-from action_recognition.recognizers.outline import learning, summaries
 from action_recognition.recognizers.options import LearningOptions
+from action_recognition.recognizers.outline import learning, summaries
 from action_recognition.recognizers.protocol import score_sequences
 from action_recognition.recognizers.registry import MEMBERS
 from action_recognition.recognizers.runs import Runs

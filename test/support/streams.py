@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from action_recognition.api import make_trial
 from action_recognition.recordings.spans import Span
 from action_recognition.streaming import Pipeline, final_events
 from action_recognition.tracking.readings import SECOND
@@ -11,18 +12,6 @@ from action_recognition.tracking.trials import Track, Trial
 
 RATE = 25
 EPOCH = 1_700_000_000 * SECOND
-
-
-def make_trial(seconds, trajector, landmark, **names):
-    """Positions are (samples, 2 or 3), or one position for a still object."""
-    stamps = np.round(np.asarray(seconds) * SECOND).astype(np.int64)
-
-    def track(path):
-        positions = np.zeros((len(stamps), 3))
-        positions[:, : np.shape(path)[-1]] = path
-        return Track(stamps, positions)
-
-    return Trial(trajector=track(trajector), landmark=track(landmark), **names)
 
 
 def mapped(trial, change):

@@ -16,9 +16,11 @@ from action_recognition.recognizers.outline.spacing import has_both_sides
 from action_recognition.recognizers.outline.summaries import outlines, running_summaries
 from action_recognition.recognizers.protocol import FINISHED, ONGOING
 
-CELLS = 32
+CELLS = 32  # twice as many for over 16 labels
 EPOCHS = 80
-_UPDATES = (60, 900)  # the least and the most for each network, whatever the epochs come to
+# Updates of each network. Unless epochs are given, more trials stop adding to them.
+_MIN_UPDATES = 60
+_UPDATES_PER_LABEL, _FEWEST_LABELS = 60, 8
 _BATCH = 32
 _SORTED = 2
 _LEARNING_RATE = 0.018
@@ -84,17 +86,24 @@ def train(
     for fold in progress(range(max(1, int(folds.max()) + 1)), "Training the LSTM"):
         # Rare classes are drawn more often than their share.
         chances = (folds != fold) / np.sqrt(np.bincount(targets)[targets])
-        network = _fit(examples, targets, chances / chances.sum(), options.epochs or EPOCHS, random)
+        network = _fit(examples, targets, chances / chances.sum(), options.epochs, random)
         exported.append(network.export(examples.centre, examples.scale))
     gates, readout = map(np.array, zip(*exported, strict=True))
     return {"gates": gates, "readout": readout, "sizes": examples.sizes, "held_out": folds}
 
 
 def _fit(
-    examples: _Examples, targets: Ints, chances: Floats, epochs: int, random: np.random.Generator
+    examples: _Examples,
+    targets: Ints,
+    chances: Floats,
+    epochs: int | None,
+    random: np.random.Generator,
 ) -> Network:
-    network = Network(len(examples.centre), CELLS, int(targets.max()) + 1, pooling=True)
-    updates = int(np.clip(epochs * np.count_nonzero(chances) / _BATCH, *_UPDATES))
+    labels = int(targets.max()) + 1
+    network = Network(len(examples.centre), CELLS * (1 + (labels > 16)), labels, pooling=True)
+    updates = max(_MIN_UPDATES, (epochs or EPOCHS) * int(np.count_nonzero(chances)) // _BATCH)
+    if epochs is None:
+        updates = min(updates, _UPDATES_PER_LABEL * max(labels, _FEWEST_LABELS))
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimizer, _LEARNING_RATE, updates, pct_start=0.15

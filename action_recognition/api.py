@@ -1,0 +1,121 @@
+"""The package for notebooks and scripts. It needs no ROS.
+
+Bad input raises `InputError`, and warnings go to the logger `action_recognition`.
+"""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from action_recognition.arbiter.outputs import ActionEvent
+from action_recognition.classifying import Classification, classify_trials, require_labels
+from action_recognition.errors import InputError
+from action_recognition.model import store
+from action_recognition.model.choices import Choices
+from action_recognition.model.model import Model
+from action_recognition.model.training import as_demonstrations, train_model
+from action_recognition.recordings.cutting import Labels, read_cut_trials
+from action_recognition.recordings.selection import Selection
+from action_recognition.recordings.simulator import simulate_stream, simulate_trials
+from action_recognition.recordings.streams import open_recordings
+from action_recognition.streaming import Pipeline, final_events, recognize_recording
+from action_recognition.tracking.readings import SECOND
+from action_recognition.tracking.trials import Track, Trial
+
+__all__ = [
+    "SECOND",
+    "ActionEvent",
+    "Choices",
+    "Classification",
+    "InputError",
+    "Model",
+    "Trial",
+    "classify",
+    "load_model",
+    "make_trial",
+    "read_trials",
+    "recognize",
+    "simulate_stream",
+    "simulate_trials",
+    "train",
+]
+
+File: TypeAlias = str | PathLike[str]
+
+
+def make_trial(
+    seconds: ArrayLike,
+    trajector: ArrayLike,
+    landmark: ArrayLike,
+    *,
+    label: str = "",
+    name: str = "",
+    subject: str = "",
+) -> Trial:
+    """From (samples,) times and (samples, 2 or 3) positions. One position is a still object."""
+    times = np.asarray(seconds, dtype=float)
+    if times.ndim != 1 or not len(times) or not (np.abs(times) < 2**32).all():
+        raise InputError("The times must be one finite number of seconds for each sample.")
+    stamps = np.round(times * SECOND).astype(np.int64)
+
+    def track(given: ArrayLike) -> Track:
+        path = np.asarray(given, dtype=float)
+        if path.shape not in [(*rows, size) for rows in ((), times.shape) for size in (2, 3)]:
+            raise InputError(f"Positions have the shape {path.shape}. Give ({len(times)}, 2 or 3).")
+        positions = np.zeros((len(stamps), 3))
+        positions[:, : path.shape[-1]] = path
+        return Track(stamps, positions)
+
+    return Trial(
+        trajector=track(trajector),
+        landmark=track(landmark),
+        label=label,
+        name=name,
+        subject=subject,
+    )
+
+
+def read_trials(
+    path: File, *, labels: File | None = None, label_clock: str = "stamps", **selection: Any
+) -> list[Trial]:
+    """A table's trials, or a recording cut by `labels`: a table or a string topic.
+
+    `selection` takes what the command line does: `trajector`, `landmark`, `columns` and so on.
+    """
+    spans = None if labels is None else Labels(str(labels), label_clock)
+    return read_cut_trials(Path(path), Selection(**selection), spans)
+
+
+def train(
+    trials: Iterable[Trial], choices: Choices | None = None, *, save_as: File | None = None
+) -> Model:
+    """Learn the labelled trials. An existing file is never replaced."""
+    if save_as is not None:
+        store.check_destination(Path(save_as), replace=False)
+    demonstrations = dict(enumerate(as_demonstrations(trials), start=1))
+    model = train_model(demonstrations, choices or Choices()).model
+    if save_as is not None:
+        store.create_model(Path(save_as), store.Stored(model, demonstrations))
+    return model
+
+
+def load_model(path: File) -> Model:
+    return store.load_model(Path(path))
+
+
+def classify(model: Model, trials: Iterable[Trial]) -> list[Classification]:
+    """One result for each cut trial: see its `verdict` and each recognizer's `votes`."""
+    return list(classify_trials(model, trials))
+
+
+def recognize(model: Model, stream: Trial | File, **selection: Any) -> list[ActionEvent]:
+    """The final events of a stream, a table or a bag. Their times are in nanoseconds."""
+    require_labels(model)
+    if isinstance(stream, Trial):
+        return list(final_events(Pipeline(model).run(stream.fixes())))
+    with open_recordings(Path(stream), Selection(**selection)) as recordings:
+        return [x for each in recordings for x in final_events(recognize_recording(model, each))]

@@ -1,0 +1,52 @@
+"""For other packages' launch tests: start the nodes, replay a recording, assert on the actions."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from action_recognition.arbiter.outputs import ActionEvent
+from action_recognition.names import DEFAULT_NAMESPACE
+from action_recognition.recordings.selection import Selection
+
+
+def include_recognition(**arguments: object) -> Any:
+    """A launch action that includes recognition.launch.py with these arguments."""
+    from ament_index_python.packages import get_package_share_directory
+    from launch.actions import IncludeLaunchDescription
+    from launch.launch_description_sources import PythonLaunchDescriptionSource
+
+    path = Path(
+        get_package_share_directory("action_recognition"), "launch", "recognition.launch.py"
+    )
+    return IncludeLaunchDescription(
+        PythonLaunchDescriptionSource(str(path)),
+        launch_arguments=[(name, str(value)) for name, value in arguments.items()],
+    )
+
+
+def replay(
+    recording: str | PathLike[str],
+    *,
+    namespace: str = DEFAULT_NAMESPACE,
+    speed: float = 0.0,
+    timeout: float = 60.0,
+    **selection: Any,
+) -> list[ActionEvent]:
+    """Replay a table or bag into the running nodes, and return the final events.
+
+    `selection` names a bag's sources, as `trajector=` and `landmark=`. It waits up to `timeout`
+    seconds for the nodes, and uses a ROS context of its own.
+    """
+    from action_recognition.nodes.hosting import open_session
+    from action_recognition.nodes.replay import Replayer
+
+    events: list[ActionEvent] = []
+    session = open_session()
+    try:
+        replayer = Replayer(session, namespace, on_event=events.append)
+        replayer.play(
+            Path(recording), Selection(**selection), speed=speed, timeout=timeout, needs_nodes=True
+        )
+    finally:
+        session.close()
+    return [event for event in events if event.final]

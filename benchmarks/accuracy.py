@@ -1,0 +1,153 @@
+"""Accuracy, rejection and calibration on cut trials, and spotting in streams made of them."""
+
+import sys
+
+import numpy as np
+from common import DRAWS, REAL, SIMULATED, few_examples, labels, load, show, splits
+from ours import VOTERS, f1_of_voters, train, votes
+from sklearn.metrics import roc_auc_score
+
+from action_recognition.classifying import classify_trials
+from action_recognition.evaluation.events import match_events
+from action_recognition.evaluation.metrics import calibration_error, macro_f1
+from action_recognition.recordings.simulator import ACTIONS, simulate_stream, simulate_wandering
+from action_recognition.tracking.glitches import GlitchFilter
+from support.streams import first_share, join_with_rests, join_with_walks, recognize, spoiled
+
+EXAMPLES = (2, 5, 10)
+CURVE_DRAWS = 3
+
+
+def event_f1(model, stream, spans):
+    return match_events(recognize(model, stream), spans).f1
+
+
+def label_f1(model, trials):
+    return macro_f1(labels(trials), [x.verdict.label for x in classify_trials(model, trials)])
+
+
+def unknown_share(model, trials):
+    return float(np.mean([x.verdict.label == "unknown" for x in classify_trials(model, trials)]))
+
+
+def whole_row(name):
+    scores, results, in_streams = [], [], []
+    for training, test in splits(name):
+        model = train(name, training)
+        own = list(classify_trials(model, test))
+        results += own
+        named = votes(own) | {"label": [result.verdict.label for result in own]}
+        scores.append([macro_f1(labels(test), named[voter]) for voter in (*VOTERS, "label")])
+        if name != "Charades all":
+            shuffled = [test[row] for row in np.random.default_rng(0).permutation(len(test))]
+            in_streams.append(event_f1(model, *join_with_rests(shuffled)))
+    error = calibration_error(
+        [x.verdict.confidence for x in results], [x.verdict.best == x.trial.label for x in results]
+    )
+    return [name, *np.mean(scores, 0), error, np.mean(in_streams) if in_streams else ""]
+
+
+def whole():
+    header = ["", *VOTERS, "fusion on `label`", "calibration error", "event F1, joined with rests"]
+    show("All training trials", header, map(whole_row, REAL[:2] + REAL[3:]))
+
+
+def whole_charades():
+    show(
+        "All training trials",
+        ["", *VOTERS, "label", "calibration error", ""],
+        [whole_row("Charades all")],
+    )
+
+
+def curve_row(name, count):
+    scores = []
+    for draw in range(DRAWS if count == 1 else CURVE_DRAWS):
+        training, test = few_examples(name, count, draw)
+        # With one example nothing can be held out, so the LSTM gets no weight.
+        scores.append(f1_of_voters(train(name, training, long_term=count > 1), test))
+    return [
+        name,
+        count,
+        *(np.mean([x[v] for x in scores]) if v in scores[0] else "" for v in VOTERS),
+    ]
+
+
+def few():
+    rows = (curve_row(name, count) for name in REAL[:2] + REAL[3:] for count in (1, *EXAMPLES))
+    show("Few examples a class", ["", "examples", *VOTERS], rows)
+
+
+def left_out_rows(name):
+    """Rejection rests on the outline alone, so no LSTM is trained."""
+    training, test = splits(name)[0]
+    for label in sorted(set(labels(training))):
+        model = train(name, [x for x in training if x.label != label], long_term=False)
+        untaught = [trial for trial in load(name) if trial.label == label]
+        trials = untaught + [trial for trial in test if trial.label != label]
+        confidences = [-result.verdict.confidence for result in classify_trials(model, trials)]
+        area = roc_auc_score([trial.label == label for trial in trials], confidences)
+        yield [name, label, unknown_share(model, untaught), area]
+
+
+def rejection():
+    rows = (row for name in ("Lincoln", "Charades six") for row in left_out_rows(name))
+    show("One class left out of training", ["", "class", "unknown", "AUROC of confidence"], rows)
+
+
+def lincoln():
+    [(training, test)] = splits("Lincoln")
+    model, random = train("Lincoln", training), np.random.default_rng(0)
+    stream, spans = join_with_rests(test)
+    rows = {
+        "`other` that is unknown": unknown_share(model, load("Lincoln other")),
+        "`test` that is unknown": unknown_share(model, test),
+        "first 30 %, F1 on `best`": f1_of_voters(model, [first_share(x, 0.3) for x in test])[
+            "fusion"
+        ],
+        "spoiled trials, F1 on `label`": label_f1(model, [spoiled(x, random) for x in test]),
+        "spoiled stream, event F1": event_f1(model, spoiled(stream, random), spans),
+        "unbroken motion, event F1": event_f1(model, *join_with_walks(test)),
+    }
+    show("Lincoln", ["", ""], rows.items())
+
+
+def simulated():
+    model, random = train(SIMULATED, load(SIMULATED)), np.random.default_rng(1)
+    streams = [
+        simulate_stream(performer=performer, actions=random.choice(ACTIONS, 20).tolist(), rest=0)
+        for performer in range(100, 108)
+    ]
+    wandering = recognize(model, simulate_wandering(seconds=600, seed=100))
+    rows = {
+        "back to back, event F1": np.mean([event_f1(model, *stream) for stream in streams]),
+        "wandering, false actions a minute": len(match_events(wandering, []).false) / 10,
+    }
+    show("Simulated streams", ["", ""], rows.items())
+
+
+def filter_row(name):
+    def mean_f1():
+        parts = splits(name)
+        return np.mean(
+            [f1_of_voters(train(name, a, long_term=False), b)["fusion"] for a, b in parts]
+        )
+
+    filtered, push = mean_f1(), GlitchFilter.push
+    GlitchFilter.push = lambda _, point: [point]
+    try:
+        return [name, filtered, mean_f1()]
+    finally:
+        GlitchFilter.push = push
+
+
+def filters():
+    show("The glitch filter, with no LSTM", ["", "on", "off"], map(filter_row, REAL))
+
+
+if __name__ == "__main__":
+    parts = {
+        x.__name__: x for x in (whole, whole_charades, few, rejection, lincoln, simulated, filters)
+    }
+    for part in sys.argv[1:] or parts:
+        parts[part]()

@@ -1,0 +1,75 @@
+"""The data sets, and how results are printed."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from sklearn.model_selection import StratifiedKFold
+
+from action_recognition.recordings.simulator import simulate_trials
+from action_recognition.recordings.tables import read_trials
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = ROOT.parent / "shared" / "data"
+SIMULATED = "simulated"
+FILES = {
+    "Lincoln": "lincoln/train",
+    "Lincoln test": "lincoln/test",
+    "Lincoln other": "lincoln/other",
+    "Charades six": "charades/six",
+    "Charades all": "charades/all",
+    "ECAT": "ecat/all",
+}
+REAL = ("Lincoln", "Charades six", "Charades all", "ECAT")
+PLANES = {"ECAT": "auto"}
+DRAWS = 10
+
+
+@cache
+def load(name):
+    if name == SIMULATED:
+        return simulate_trials()
+    return sorted(read_trials(DATA / f"{FILES[name]}.csv.gz"), key=lambda trial: trial.name)
+
+
+def labels(trials):
+    return [trial.label for trial in trials]
+
+
+def splits(name):
+    """(training, test) pairs: the peers' for real data, and by performer for simulated data."""
+    trials = load(name)
+    if name == "Lincoln":
+        return [(trials, load("Lincoln test"))]
+    if name == SIMULATED:
+        subjects = sorted({trial.subject for trial in trials})
+        return [
+            tuple([x for x in trials if (x.subject == s) == side] for side in (0, 1))
+            for s in subjects
+        ]
+    folds = StratifiedKFold(5, shuffle=True, random_state=0).split(trials, labels(trials))
+    return [tuple([trials[row] for row in rows] for rows in fold) for fold in folds]
+
+
+def few_examples(name, count, draw):
+    """`count` trials of each class from one split's training part, and its test part."""
+    parts = splits(name)
+    training, test = parts[draw % len(parts)]
+    random = np.random.default_rng(draw)
+    chosen = []
+    for label in sorted(set(labels(training))):
+        own = [trial for trial in training if trial.label == label]
+        chosen += [own[row] for row in random.permutation(len(own))[:count]]
+    return chosen, test
+
+
+def show(title, header, rows):
+    """A Markdown table."""
+    print(f"\n### {title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print(
+            "|",
+            " | ".join(f"{x:.3f}" if isinstance(x, float) else str(x) for x in row),
+            "|",
+            flush=True,
+        )

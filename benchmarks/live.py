@@ -1,0 +1,185 @@
+"""The nodes as processes on real DDS, beside bare ones. Run it alone on the machine."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from common import show
+from geometry_msgs.msg import PoseStamped
+from rclpy.qos import qos_profile_sensor_data
+
+from action_recognition import msg, srv
+from action_recognition.model.store import load_model
+from action_recognition.nodes.conversions import set_point, set_time, stamp_of
+from action_recognition.nodes.hosting import ROLES
+from action_recognition.recognizers.registry import RECOGNIZERS
+from action_recognition.recordings.simulator import ACTIONS, simulate_stream
+from action_recognition.tracking.readings import SECOND
+from action_recognition.tracking.trials import LANDMARK, TRAJECTOR
+from support.commands import run
+from support.ros import DEEP, ros_system
+from support.streams import resampled
+
+LATENCY_SECONDS = 30
+LOAD_MINUTES = 10
+
+
+def start_relays(system, *roles):
+    for role in roles:
+        command = [sys.executable, Path(__file__).with_name("relay.py"), role, system.namespace]
+        system.processes[role] = subprocess.Popen(command)
+
+
+def status(system, role, field):
+    lines = Path(f"/proc/{system.processes[role].pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(f"{field}:"))
+
+
+def pose_publishers(system, topics):
+    publishers = [
+        system.node.create_publisher(PoseStamped, x, qos_profile_sensor_data) for x in topics
+    ]
+    system.wait_for(lambda: all(publisher.get_subscription_count() for publisher in publishers))
+    system.session.idle(4)
+    return publishers
+
+
+def publish(publisher, stamp, position):
+    message = PoseStamped()
+    set_time(message.header.stamp, stamp)
+    set_point(message.pose.position, position)
+    publisher.publish(message)
+
+
+def latencies(system, period):
+    """Milliseconds. Poses come at the model's own rate, so that each completes a step."""
+    stream, _ = simulate_stream(performer=12, actions=["circles_around", "jumps_over"] * 8, rest=0)
+    tracks = [
+        resampled(track, SECOND / period).positions.tolist()
+        for track in (stream.landmark, stream.trajector)
+    ]
+    sent, delays = {}, []
+
+    def hear(message):
+        if (at := sent.pop(stamp_of(message.header.stamp), None)) is not None:
+            delays.append(1e3 * (time.perf_counter() - at))
+
+    system.node.create_subscription(msg.Hypothesis, "hypothesis", hear, DEEP)
+    landmark, trajector = pose_publishers(system, (LANDMARK, TRAJECTOR))
+    for tick in range(LATENCY_SECONDS * SECOND // period):
+        stamp = (tick + 1) * period
+        publish(landmark, stamp, tracks[0][tick])
+        system.session.idle(0.1 * period / SECOND)
+        sent = {stamp: time.perf_counter()}  # a step that waits for a later pose is not timed
+        publish(trajector, stamp, tracks[1][tick])
+        system.session.idle(0.9 * period / SECOND)
+    return np.quantile(delays, [0.5, 0.99])
+
+
+def latency(folder, model):
+    period = load_model(model).manifest.settings.tracking.period
+    with ros_system(folder) as system:
+        system.start(model=model)
+        ours = latencies(system, period)
+    with ros_system(folder) as system:
+        start_relays(system, *ROLES)
+        baseline = latencies(system, period)
+    rows = zip(("median", "99th percentile"), ours, baseline, ours / baseline, strict=True)
+    show("Pose to fused hypothesis (ms)", ["", "ours", "empty callbacks", "ratio"], rows)
+
+
+def footprint_row(folder, model, role):
+    with ros_system(folder) as system:
+        began = time.perf_counter()
+        if role == "bare":
+            start_relays(system, role)
+        else:
+            system.start(role, model=model)
+        topic = system.node.resolve_topic_name("qtc")
+        while not (
+            system.node.count_subscribers(topic)
+            or (role == "bare" and "bare_node" in system.node.get_node_names())
+        ):
+            system.session.idle(0.005)
+        elapsed = time.perf_counter() - began
+        system.session.idle(1.5)
+        return [elapsed, status(system, role, "VmRSS") / 1024, status(system, role, "Threads")]
+
+
+def footprint(folder, model):
+    rows = (
+        [role, *np.median([footprint_row(folder, model, role) for _ in range(3)], axis=0)]
+        for role in ("bare", *RECOGNIZERS)
+    )
+    show("One node", ["", "seconds until it is seen", "memory (MB)", "threads"], rows)
+
+
+def teaching(folder, model):
+    with ros_system(folder) as system:
+        system.start("trainer", model=shutil.copy(model, folder / "taught.model"))
+        system.start(*ROLES[:-1])
+        system.replay(simulate_stream(performer=12, actions=["pushes"], rest=1.5)[0])
+        teach = system.node.create_client(srv.Teach, "teach")
+        others = [
+            system.node.create_client(srv.Progress, f"{role}_node/progress") for role in ROLES[:-1]
+        ]
+        system.session.idle(2)
+        delays = []
+        for _ in range(7):
+            began = time.perf_counter()
+            revision = system.session.call(teach, srv.Teach.Request(label="pushes"), 10).revision
+            for client in others:
+                while system.session.call(client, srv.Progress.Request(), 10).revision != revision:
+                    pass
+            delays.append(1e3 * (time.perf_counter() - began))
+            system.session.idle(0.5)
+    show(
+        "From `teach` until every node has the model (ms)", ["median"], [[float(np.median(delays))]]
+    )
+
+
+def load(folder, model):
+    """Four trajectors and four landmarks at 120 Hz, and every pair of them."""
+    streams = [
+        simulate_stream(performer=12 + n, actions=ACTIONS * 8 * LOAD_MINUTES, rest=2)[0]
+        for n in range(4)
+    ]
+    paths = [
+        resampled(getattr(x, role), 120).positions
+        for role in (TRAJECTOR, LANDMARK)
+        for x in streams
+    ]
+    pairs = [f"p{k}{m}=object{k},object{m}" for k in range(4) for m in range(4, 8)]
+    with ros_system(folder) as system:
+        system.start(model=model, pairs=pairs)
+        publishers = pose_publishers(system, [f"object{n}" for n in range(8)])
+        began, memory = time.monotonic(), []
+        for tick in range(LOAD_MINUTES * 60 * 120):
+            time.sleep(max(0, began + tick / 120 - time.monotonic()))
+            for publisher, path in zip(publishers, paths, strict=True):
+                publish(publisher, (tick + 1) * SECOND // 120, path[tick].tolist())
+            if tick == LOAD_MINUTES * 60 * 120 // 2:
+                memory = [status(system, role, "VmRSS") / 1024 for role in ROLES]
+        elapsed = time.monotonic() - began
+        system.session.idle(6)
+        rows = []
+        for role, halfway in zip(ROLES, memory, strict=True):
+            figures = system.diagnosis(role)[1]
+            lost = sum(
+                int(value) for key, value in figures.items() if "lost" in key or "without" in key
+            )
+            rows.append([role, lost, halfway, status(system, role, "VmRSS") / 1024])
+        title = f"16 pairs for {elapsed:.0f} s, {system.diagnosis('qtc')[1]['states']} states"
+        show(title, ["", "messages lost", "MB halfway", "MB at the end"], rows)
+
+
+if __name__ == "__main__":
+    parts = {x.__name__: x for x in (latency, footprint, teaching, load)}
+    with tempfile.TemporaryDirectory() as name:
+        run("demo", "--prepare", name)
+        for part in sys.argv[1:] or parts:
+            parts[part](Path(name), Path(name, "demo.model"))

@@ -1,0 +1,168 @@
+"""Steps, training and teaching, each beside its baseline. Run it alone on the machine."""
+
+import logging
+import sys
+import tempfile
+import time
+import timeit
+from pathlib import Path
+
+import numpy as np
+import torch
+from common import SIMULATED, labels, load, show, splits
+from hmmlearn.hmm import CategoricalHMM
+from ours import choices, train
+
+from action_recognition.evaluation.metrics import macro_f1
+from action_recognition.model import teaching
+from action_recognition.model.deriving import derive_settings
+from action_recognition.model.examples import encode_examples
+from action_recognition.model.learning import with_examples, with_long_term
+from action_recognition.model.manifest import Manifest
+from action_recognition.model.model import Model
+from action_recognition.qtc.encoding import encode_trial
+from action_recognition.recognizers.hmm import learning as hmm
+from action_recognition.recognizers.lstm.network import Network
+from action_recognition.recognizers.lstm.stepping import LstmRecognizer
+from action_recognition.recognizers.protocol import FINISHED, score_sequences
+from action_recognition.recognizers.runs import Runs
+from action_recognition.recordings.simulator import simulate_trials
+from support.streams import join_with_walks
+
+HEADER = ["", "ours", "baseline", "ours / baseline"]
+
+
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def microseconds(work, number=200):
+    return min(timeit.repeat(work, number=number, repeat=5)) / number * 1e6
+
+
+def compared(title, ours, baseline):
+    return [title, ours, baseline, ours / baseline]
+
+
+def encoded(name, trials, **others):
+    """A model with no memory yet, and the trials as it would learn them."""
+    chosen = choices(name, **others)
+    settings = derive_settings(trials, chosen)
+    blank = Model(Manifest(choices=chosen, settings=settings))
+    return blank, encode_examples(dict(enumerate(trials, start=1)), settings)
+
+
+def by_class(examples):
+    return [
+        [x.seen for x in examples if x.label == label] for label in sorted(set(labels(examples)))
+    ]
+
+
+def fit_hmmlearn(classes):
+    return [
+        CategoricalHMM(
+            8, n_features=81, n_iter=30, tol=-np.inf, random_state=0, emissionprob_prior=1.02
+        ).fit(np.concatenate([seen.ids for seen in own])[:, None], [len(seen.ids) for seen in own])
+        for own in classes
+    ]
+
+
+def hmm_step_rows():
+    blank, examples = encoded("Lincoln", load("Lincoln"))
+    model, references = with_examples(blank, examples), fit_hmmlearn(by_class(examples))
+    states = encode_trial(join_with_walks(load("Lincoln")[::50])[0], model.manifest.settings).states
+    costs = []
+    for _ in range(30):
+        runs = Runs(model.recognizer("hmm"), model.manifest.norms.horizon)
+        costs.append([seconds(lambda x=x, runs=runs: runs.push(x)) * 1e6 for x in states[:1005]])
+    prefix = np.array([[state.state_id] for state in states[:150]])
+    baseline = microseconds(lambda: [reference.score(prefix) for reference in references], 20)
+    for step in (10, 150, 1000):
+        cost = np.median(np.array(costs)[:, step - 2 : step + 2])
+        yield compared(f"HMM step {step}, 8 classes, all starts", cost, baseline)
+
+
+def lstm_step_row(title, networks, inputs, cells, runs):
+    network = Network(inputs, cells, 4, pooling=False)
+    gates, readout = network.export(np.zeros(inputs), np.ones(inputs))
+    arrays = {"gates": np.array([gates] * networks), "readout": np.array([readout] * networks)}
+    stepped = LstmRecognizer(arrays, "abcd", choices(SIMULATED).options)
+    memory, seen = np.tile(stepped.blank_memory(), (runs, 1)), np.ones((1, inputs), np.float32)
+    state, batch = (torch.zeros(1, runs, cells),) * 2, torch.ones(runs, 1, inputs)
+    with torch.inference_mode():
+        baseline = networks * microseconds(lambda: network.lstm(batch, state))
+    return compared(title, microseconds(lambda: stepped.step(memory, seen)), baseline)
+
+
+def steps():
+    torch.set_num_threads(1)
+    rows = [
+        *hmm_step_rows(),
+        lstm_step_row("LSTM step, 128 cells, one start", 1, 1, 128, 1),
+        lstm_step_row("LSTM step, 4 × 32 cells, 24 starts", 4, 23, 32, 24),
+    ]
+    show("Streaming steps (µs)", HEADER, rows)
+
+
+def hmm_training_row(name, trials, **others):
+    blank, examples = encoded(name, trials, **others)
+    classes, options = by_class(examples), blank.manifest.choices.options
+    title = f"{name}: {len(examples)} trials of {np.mean([len(x.seen.ids) for x in examples]):.0f} symbols"
+    ours = seconds(lambda: [hmm.learn(None, own, options) for own in classes])
+    return compared(title, ours, seconds(lambda: fit_hmmlearn(classes)))
+
+
+def hmm_training():
+    rows = [
+        hmm_training_row("Charades all", load("Charades all")),
+        hmm_training_row(SIMULATED, splits(SIMULATED)[0][0], preset="paper"),
+    ]
+    show("HMM training (s)", HEADER, rows)
+
+
+def lstm_training_row(preset):
+    training, test = splits(SIMULATED)[0]
+    blank, examples = encoded(SIMULATED, training, preset=preset)
+    model, start = with_examples(blank, examples), time.perf_counter()
+    recognizer = with_long_term(model, examples).recognizer("lstm")
+    elapsed = time.perf_counter() - start
+    unseen = encode_examples(dict(enumerate(test)), blank.manifest.settings)
+    best = score_sequences(recognizer, [example.seen for example in unseen])[:, FINISHED].argmax(1)
+    return [preset, elapsed, macro_f1(labels(unseen), [recognizer.labels[index] for index in best])]
+
+
+def lstm_training():
+    rows = map(lstm_training_row, ("default", "paper"))
+    show("LSTM training on 1,100 simulated trials", ["preset", "seconds", "F1"], rows)
+
+
+def teaching_cost(path, count):
+    trials = simulate_trials(performers=range(10), repetitions=25)
+    teaching.teach(path, trials[:: len(trials) // count], Manifest())
+    more = simulate_trials(performers=[10], repetitions=2)
+    return 1e3 * np.median(
+        [seconds(lambda x=x: teaching.teach(path, [x], Manifest())) for x in more]
+    )
+
+
+def teach():
+    with tempfile.TemporaryDirectory() as folder:
+        costs = [teaching_cost(Path(folder, str(count)), count) for count in (1000, 10)]
+    show(
+        "Teaching, until on disk (ms)", HEADER, [compared("with 1,000 known, and with 10", *costs)]
+    )
+
+
+def scaling():
+    sets = (simulate_trials(performers=range(10), repetitions=count) for count in (25, 250))
+    small, large = (seconds(lambda trials=trials: train(SIMULATED, trials)) for trials in sets)
+    show("Whole training (s)", HEADER, [compared("10,000 trials, and 1,000", large, small)])
+
+
+if __name__ == "__main__":
+    logging.getLogger("hmmlearn").setLevel(logging.ERROR)
+    parts = {x.__name__: x for x in (hmm_training, lstm_training, teach, scaling, steps)}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

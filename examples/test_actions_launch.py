@@ -1,0 +1,27 @@
+"""A launch test for another package. Its model and recording are simulated here."""
+
+import tempfile
+import unittest
+from pathlib import Path
+
+import pytest
+from launch import LaunchDescription
+from launch_testing.actions import ReadyToTest
+
+from action_recognition import testing
+from action_recognition.cli.showing import prepare
+
+FOLDER = tempfile.TemporaryDirectory()
+MODEL, RECORDING = Path(FOLDER.name, "demo.model"), Path(FOLDER.name, "demo.csv")
+
+
+@pytest.mark.launch_test
+def generate_test_description():
+    prepare(Path(FOLDER.name))  # in your test, these two files are your own
+    return LaunchDescription([testing.include_recognition(model=MODEL), ReadyToTest()])
+
+
+class TestActions(unittest.TestCase):
+    def test_the_recording_ends_with_a_push(self):
+        events = testing.replay(RECORDING)  # for a bag, add trajector= and landmark=
+        assert [event.label for event in events][-2:] == ["circles_around", "pushes"]

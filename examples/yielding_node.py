@@ -1,0 +1,37 @@
+"""A node that holds its robot back as soon as a person begins to cross its path.
+
+python3 yielding_node.py --ros-args -p "labels:=[path_crossing_left, path_crossing_right]"
+"""
+
+import contextlib
+
+import rclpy
+from rclpy.executors import ExternalShutdownException
+from rclpy.node import Node
+from std_msgs.msg import Bool
+
+from action_recognition.msg import ActionEvent
+
+
+class YieldingNode(Node):
+    def __init__(self) -> None:
+        super().__init__("yielding_node")
+        self._labels = self.declare_parameter("labels", ["path_crossing_left"]).value
+        self._under_way: set[tuple[int, int]] = set()
+        self._hold = self.create_publisher(Bool, "hold", 10)
+        self.create_subscription(ActionEvent, "action_recognition/actions", self._on_action, 100)
+
+    def _on_action(self, event: ActionEvent) -> None:
+        # The final event has the early one's episode and number, even if its label differs.
+        action = event.episode, event.number
+        if event.final:
+            self._under_way.discard(action)
+        elif event.label in self._labels:
+            self._under_way.add(action)
+        self._hold.publish(Bool(data=bool(self._under_way)))
+
+
+if __name__ == "__main__":
+    rclpy.init()
+    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
+        rclpy.spin(YieldingNode())

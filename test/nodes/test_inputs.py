@@ -1,0 +1,108 @@
+"""What the QTC node makes of real publishers, and what it says when they are wrong."""
+
+import pytest
+from geometry_msgs.msg import PointStamped, PoseStamped
+from nav_msgs.msg import Odometry
+from rclpy.qos import qos_profile_sensor_data
+from std_msgs.msg import String
+
+from action_recognition import msg
+from action_recognition.nodes.conversions import set_point, set_time
+from action_recognition.nodes.subscriptions import LATCHED
+from action_recognition.recordings.selection import Selection
+from action_recognition.recordings.simulator import simulate_stream
+from action_recognition.tracking.readings import SECOND
+from support.bags import ROS1, ROS2, write_bag
+from support.streams import EPOCH, labels_of
+
+
+def test_best_effort_odometry_and_a_latched_point_and_then_silence(system):
+    latched = system.node.create_publisher(PointStamped, "goal", LATCHED)
+    goal = PointStamped()
+    goal.header.frame_id, goal.point.x = "odom", 9.0
+    latched.publish(goal)
+    odometry = system.node.create_publisher(Odometry, "odom", qos_profile_sensor_data)
+    states = system.listen(msg.QtcState, "qtc")
+    system.start("qtc", trajector="odom", landmark="goal")
+    system.wait_for(lambda: odometry.get_subscription_count() and latched.get_subscription_count())
+
+    for tick in range(150):
+        message = Odometry(child_frame_id="base_link")
+        message.header.frame_id = "odom"
+        set_time(message.header.stamp, EPOCH + tick * SECOND // 30)
+        set_point(message.pose.pose.position, (tick / 30, 0.0, 0.0))
+        odometry.publish(message)
+        system.session.idle(0.005)
+
+    system.wait_for(lambda: states and states[-1].ending)
+    assert {state.state for state in states} == {"-,0,0,0"}
+    assert states[-1].ending == msg.QtcState.INTERRUPTED
+    assert system.log("qtc").count("zero stamps") <= 1
+    system.wait_for(lambda: "odom has fallen silent" in system.diagnosis("qtc")[0])
+
+
+def test_a_mistyped_topic_a_wrong_type_and_a_qos_mismatch_are_named(system):
+    system.node.create_publisher(PoseStamped, "person/pose", qos_profile_sensor_data)
+    system.node.create_publisher(String, "chatter", 1)
+    pairs = ["typo=persn/pose,point:0,0", "type=chatter,point:0,0", "qos=person/pose,point:0,0"]
+    system.start("qtc", pairs=pairs, reliability="reliable")
+    prefix = f"/{system.namespace}"
+    expected = [
+        f"{prefix}/persn/pose has no publisher. The likeliest topics are {prefix}/person/pose",
+        f"{prefix}/chatter has the type std_msgs/msg/String",
+        f"{prefix}/person/pose has a publisher whose QoS does not match",
+    ]
+
+    system.wait_for(lambda: all(text in system.diagnosis("qtc")[0] for text in expected))
+
+    assert [system.log("qtc").count(text) for text in expected] == [1, 1, 1]
+
+
+STREAM, _ = simulate_stream(performer=12, actions=["circles_around", "jumps_over"], rest=1.5)
+
+
+def test_a_ros1_bag_of_two_named_pairs_is_replayed_on_its_own_topics(
+    system, tmp_path, simulated_model_file
+):
+    prefix = f"/{system.namespace}"
+    messages = [
+        (
+            f"{prefix}/{fix.source}",
+            EPOCH + fix.stamp,
+            ROS1.pose_stamped(EPOCH + fix.stamp, fix.position),
+        )
+        for fix in STREAM.fixes()
+    ]
+    x, y, _ = STREAM.landmark.positions[0]
+    pairs = [
+        f"tracked={prefix}/trajector,{prefix}/landmark",
+        f"fixed={prefix}/trajector,point:{x},{y}",
+    ]
+    system.start(model=simulated_model_file, pairs=pairs)
+
+    events = system.replay(
+        write_bag(tmp_path / "old.bag", messages, storage="ros1"), Selection(pairs=pairs)
+    )
+
+    for name in ("tracked", "fixed"):
+        assert labels_of(x for x in events if x.pair == name) == ["circles_around", "jumps_over"]
+
+
+def test_people_named_by_a_frame_pattern(system, tmp_path, simulated_model_file):
+    pytest.importorskip("tf2_msgs.msg", reason="needs a ROS 2 installation with tf2_msgs")
+    frames = {"trajector": "body_7", "landmark": "robot"}
+    messages = [
+        ("/tf_static", EPOCH, ROS2.tf(ROS2.transform_stamped(0, "odom", "camera", (1.0, 2.0, 0.0))))
+    ]
+    for fix in STREAM.fixes():
+        link = ROS2.transform_stamped(EPOCH + fix.stamp, "camera", frames[fix.source], fix.position)
+        messages.append(("/tf", EPOCH + fix.stamp, ROS2.tf(link)))
+    sources = {"trajector": "tf:body_*", "landmark": "tf:robot"}
+    system.start(model=simulated_model_file, **sources)
+
+    events = system.replay(write_bag(tmp_path / "bag", messages), Selection(**sources))
+
+    assert [(x.label, x.track) for x in events] == [
+        ("circles_around", "body_7"),
+        ("jumps_over", "body_7"),
+    ]

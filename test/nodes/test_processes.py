@@ -1,0 +1,83 @@
+"""Starting and stopping."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from ament_index_python.packages import get_package_prefix
+
+from action_recognition.nodes.hosting import ROLES
+from action_recognition.recordings.simulator import simulate_stream
+from action_recognition.recordings.tables import write_trials
+from support.commands import COMMAND, refusal, run_json
+from support.ros import DEADLINE
+
+EXECUTABLES = Path(get_package_prefix("action_recognition"), "lib", "action_recognition")
+
+
+def test_the_installed_nodes_exit_cleanly_on_signals(system):
+    names = ["--ros-args", "-r", f"__ns:=/{system.namespace}"]
+    for role in ROLES:
+        with (system.folder / f"{role}.log").open("w") as log:
+            system.processes[role] = subprocess.Popen(
+                [EXECUTABLES / f"{role}_node", *names], stderr=log
+            )
+    system.wait_for(lambda: all(system.diagnosis(role)[0] for role in ROLES))
+
+    for role in ROLES[:3]:
+        system.processes[role].send_signal(signal.SIGINT)
+    statuses = system.stop(*ROLES[:4]) + system.stop(number=signal.SIGTERM)
+
+    assert statuses == [0] * 6
+    assert not any("Traceback" in system.log(role) for role in ROLES)
+
+
+def test_no_node_imports_torch():
+    code = "".join(f"import action_recognition.nodes.{role}_node;" for role in ROLES)
+    code += "import sys; sys.exit(bool({'torch', 'scipy', 'rosbags'} & sys.modules.keys()))"
+
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("role", "parameters", "expected"),
+    [
+        (
+            "arbiter",
+            {"early_confidence": 2},
+            "early_confidence of arbiter_node is 2. Give a number from 0 to 1",
+        ),
+        ("qtc", {"trajector": "not a topic"}, "'not a topic' cannot be used"),
+        ("qtc", {"reliability": "sure"}, "one of best_effort, reliable"),
+        ("trainer", {"model": __file__}, "is not a model"),
+    ],
+)
+def test_a_bad_parameter_gives_one_message(system, role, parameters, expected):
+    system.start(role, **parameters)
+
+    assert system.processes.pop(role).wait(DEADLINE) == 1
+    [message] = system.log(role).splitlines()
+    assert expected in message
+
+
+def test_run_hosts_every_node_and_replay_feeds_it(system, tmp_path, simulated_model_file):
+    actions = ["jumps_over", "circles_around"]
+    write_trials(
+        tmp_path / "stream.csv", [simulate_stream(performer=12, actions=actions, rest=1.5)[0]]
+    )
+    names = ["--namespace", system.namespace, "--trajector", "hand", "--landmark", "cup"]
+    command = [*COMMAND, "run", "--model", simulated_model_file, "--json", *names]
+    host = system.processes["run"] = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+
+    replayed = run_json("replay", tmp_path / "stream.csv", "--speed", 0, *names)
+
+    assert replayed == run_json(
+        "recognize", tmp_path / "stream.csv", "--model", simulated_model_file
+    )
+    assert [json.loads(host.stdout.readline())["label"] for _ in actions] == actions
+    assert system.stop() == [0]
+    host.stdout.close()
+    assert "Nothing has subscribed" in refusal("replay", tmp_path / "stream.csv", "--timeout", 0.2)
