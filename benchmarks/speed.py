@@ -109,7 +109,8 @@ def steps():
 def hmm_training_row(name, trials, **others):
     blank, examples = encoded(name, trials, **others)
     classes, options = by_class(examples), blank.manifest.choices.options
-    title = f"{name}: {len(examples)} trials of {np.mean([len(x.seen.ids) for x in examples]):.0f} symbols"
+    symbols = np.mean([len(example.seen.ids) for example in examples])
+    title = f"{name}: {len(examples)} trials of {symbols:.0f} symbols"
     ours = seconds(lambda: [hmm.learn(None, own, options) for own in classes])
     return compared(title, ours, seconds(lambda: fit_hmmlearn(classes)))
 

@@ -45,6 +45,7 @@ class EpisodeArbiter:
         self._runs = Runs(self._judge.outline, horizon) if self._judge else None
         self._spotter = Spotter[_Moment](horizon, self._judge.motion_credit if self._judge else 0)
         self._moment = _Moment(first, {})
+        self._outline: Hypothesis | None = None
         self._next_index = self._lost_steps = self._finals = 0
         # Where the motion began that no final event has accounted for; None if one has.
         self._unexplained: int | None = first.step.stamp
@@ -52,6 +53,15 @@ class EpisodeArbiter:
         self._announced: ActionEvent | None = None
         self._last_in_sight = 0
         self._steady: tuple[str, int] | None = None  # a confident label, and since when
+
+    def outline_of(self, state: QtcState) -> Hypothesis | None:
+        """The arbiter's own evidence. It can be worked out while the recognizers work on theirs."""
+        if self._runs and (self._outline is None or self._outline.step != state.step):
+            evidence = self._runs.push(state)
+            self._outline = Hypothesis(
+                state.step, OUTLINE, self._labels, self._runs.starts, evidence
+            )
+        return self._outline
 
     def push(
         self, state: QtcState, hypotheses: Mapping[str, Hypothesis]
@@ -62,13 +72,12 @@ class EpisodeArbiter:
             self._lost_steps += max(0, step.index - self._next_index)
             events += self._finals_of(self._spotter.close(at_boundary=False))
         self._next_index = step.index + 1
-        if not self._judge or not self._runs:
+        own = self.outline_of(state)
+        if not self._judge or not own:
             self._moment = _Moment(state, {})
             return [FusedHypothesis(step, 0, (), Verdict())]
-        evidence = self._runs.push(state)
-        own = Hypothesis(step, OUTLINE, self._labels, self._runs.starts, evidence)
         self._moment = _Moment(state, {**hypotheses, OUTLINE: own})
-        misfits = dict(zip(own.starts, self._judge.misfit(evidence).tolist(), strict=True))
+        misfits = dict(zip(own.starts, self._judge.misfit(own.evidence).tolist(), strict=True))
         events += self._finals_of(self._spotter.push(state, misfits, self._moment))
         leader = self._spotter.leader
         start = own.starts[0] if leader is None else leader

@@ -75,6 +75,7 @@ class ArbiterStage:
                 key = _key(state.step)
                 self._awaited = [name for name in episode.expected if self._must_wait(name, key)]
                 if self._awaited:
+                    episode.outline_of(state)
                     break
                 outputs += episode.push(state, self._take(episode.expected, key))
                 self._recent.append(key)

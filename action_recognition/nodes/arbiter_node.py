@@ -36,6 +36,7 @@ class ArbiterNode(StageNode):
         self._gate = StateGate(self._models.shelf.get, self._on_state)
         self._events = 0
         self._stall: tuple[int, float] | None = None  # how many states were handled, and when
+        self._message = msg.Hypothesis()
         self._fused = self.output(msg.Hypothesis, "hypothesis")
         self._actions = self.output(msg.ActionEvent, "actions")
         self._markers = Markers(self)
@@ -88,7 +89,7 @@ class ArbiterNode(StageNode):
                 self._actions.publish(conversions.event_message(output))
                 self._markers.label((output.pair, output.track), output.label, output.confidence)
             else:
-                self._fused.publish(conversions.fused_message(output))
+                self._fused.publish(conversions.fill_fused(self._message, output))
                 self._markers.label(
                     output.step.stream, output.verdict.label, output.verdict.confidence
                 )

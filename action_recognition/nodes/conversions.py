@@ -1,4 +1,7 @@
-"""Between the stages' plain values and this package's messages."""
+"""Between the stages' plain values and this package's messages.
+
+Making a message costs more than filling it, so the nodes fill one again for every step.
+"""
 
 from array import array
 from typing import Any
@@ -30,8 +33,8 @@ def set_point(point: Any, position: Vector) -> None:
     point.x, point.y, point.z = position
 
 
-def state_message(state: QtcState) -> Any:
-    message = _with_step(msg.QtcState(), state.step)
+def fill_state(message: Any, state: QtcState) -> Any:
+    _set_step(message, state.step)
     message.header.frame_id = state.frame
     message.state, message.state_id = spell(state.symbols), state.state_id
     for name, value in zip(Measures._fields, state.measures, strict=True):
@@ -60,8 +63,9 @@ def read_state(message: Any) -> QtcState:
     )
 
 
-def hypothesis_message(hypothesis: Hypothesis, horizon: int) -> Any:
-    message = _with_step(msg.Hypothesis(), hypothesis.step)
+def fill_hypothesis(message: Any, hypothesis: Hypothesis, horizon: int) -> Any:
+    message = message if hypothesis.labels else msg.Hypothesis()
+    _set_step(message, hypothesis.step)
     message.recognizer = hypothesis.recognizer
     if not hypothesis.labels:
         return message
@@ -83,8 +87,9 @@ def read_hypothesis(message: Any) -> Hypothesis:
     return Hypothesis(_step_of(message), message.recognizer, labels, starts, evidence)
 
 
-def fused_message(fused: FusedHypothesis) -> Any:
-    message, verdict = _with_step(msg.Hypothesis(), fused.step), fused.verdict
+def fill_fused(message: Any, fused: FusedHypothesis) -> Any:
+    _set_step(message, fused.step)
+    verdict = fused.verdict
     message.recognizer = ARBITER
     message.label, message.best, message.confidence = verdict[:3]
     message.start_step = fused.start_index
@@ -117,10 +122,9 @@ def read_event(message: Any) -> ActionEvent:
     return event._replace(missing=tuple(event.missing))
 
 
-def _with_step(message: Any, step: Step) -> Any:
+def _set_step(message: Any, step: Step) -> None:
     message.pair, message.track, message.episode, message.step, stamp, message.revision = step
     set_time(message.header.stamp, stamp)
-    return message
 
 
 def _step_of(message: Any) -> Step:

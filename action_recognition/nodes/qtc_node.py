@@ -8,7 +8,7 @@ from typing import Any
 from action_recognition import msg
 from action_recognition.model.model import Model
 from action_recognition.nodes.base import StageNode
-from action_recognition.nodes.conversions import state_message
+from action_recognition.nodes.conversions import fill_state
 from action_recognition.nodes.hosting import run_node
 from action_recognition.nodes.model_client import ModelClient
 from action_recognition.nodes.subscriptions import RELIABILITIES, InputTopic
@@ -37,6 +37,7 @@ class QtcNode(StageNode):
         # Microseconds, so that no restart repeats an episode's number.
         self._stage = QtcStage(self._inputs, encoding, self._problems, time.time_ns() // 1000)
         self._states = self.output(msg.QtcState, "qtc")
+        self._message = msg.QtcState()
         self._published = 0
         self._started_at = self._paced_at = time.monotonic()
         self._is_paced = self._reads_tf = False
@@ -130,7 +131,7 @@ class QtcNode(StageNode):
 
     def _publish(self, states: list[QtcState]) -> None:
         for state in states:
-            self._states.publish(state_message(state))
+            self._states.publish(fill_state(self._message, state))
         self._published += len(states)
 
 

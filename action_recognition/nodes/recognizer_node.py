@@ -5,7 +5,7 @@ from typing import Any
 
 from action_recognition import msg
 from action_recognition.nodes.base import StageNode
-from action_recognition.nodes.conversions import hypothesis_message, read_state
+from action_recognition.nodes.conversions import fill_hypothesis, read_state
 from action_recognition.nodes.model_client import ModelClient, StateGate
 from action_recognition.qtc.states import QtcState
 from action_recognition.recognizers.stage import RecognizerStage
@@ -18,6 +18,7 @@ class RecognizerNode(StageNode):
         self._models = ModelClient(self, [name], lambda *_: self._gate.release())
         self._stage = RecognizerStage(name, self._models.shelf.get)
         self._gate = StateGate(self._models.shelf.get, self._on_state)
+        self._message = msg.Hypothesis()
         self._hypotheses = self.output(msg.Hypothesis, f"hypotheses/{name}")
         self._states = self.input(msg.QtcState, "qtc", lambda x: self._gate.push(read_state(x)))
 
@@ -41,4 +42,4 @@ class RecognizerNode(StageNode):
         if hypothesis := self._stage.push(state):
             self._abstained += not hypothesis.labels
             horizon = self._models.shelf.latest.manifest.norms.horizon
-            self._hypotheses.publish(hypothesis_message(hypothesis, horizon))
+            self._hypotheses.publish(fill_hypothesis(self._message, hypothesis, horizon))

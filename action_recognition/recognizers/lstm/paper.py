@@ -18,6 +18,7 @@ from action_recognition.recognizers.options import LearningOptions
 CELLS = 128
 EPOCHS = 150
 _BATCH = 50
+_PART = 17
 _VALIDATION_SHARE = 0.1
 
 
@@ -53,7 +54,11 @@ def train(
         order = random.permutation(training)
         for batch in np.split(order, range(_BATCH, len(order), _BATCH)):
             optimizer.zero_grad()
-            torch.autograd.backward(cross_entropy(logits(batch), torch.tensor(targets[batch])))
+            # The same gradient, in parts of like length that need less padding.
+            by_length = batch[np.argsort([len(inputs[index]) for index in batch])]
+            for part in np.array_split(by_length, -(-len(batch) // _PART)):
+                loss = cross_entropy(logits(part), torch.tensor(targets[part]), reduction="sum")
+                torch.autograd.backward(loss / len(batch))
             optimizer.step()
         with torch.no_grad():
             accuracy = float(np.mean(logits(validation).argmax(1).numpy() == targets[validation]))
