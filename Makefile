@@ -22,7 +22,7 @@ lint: setup
 	$(ENV) mypy action_recognition $(wildcard launch/*.py)
 
 pytest: setup
-	$(ENV) python -m pytest -rsfE $(PYTEST_ARGS)
+	$(ENV) python -m pytest -rsfE --numprocesses 2 --dist loadfile $(PYTEST_ARGS)
 
 demo: setup
 	$(ENV) ROS_DOMAIN_ID=$$((215 + RANDOM % 18)) action-recognition demo

@@ -58,7 +58,7 @@ def make_trial(
 ) -> Trial:
     """From (samples,) times and (samples, 2 or 3) positions. One position is a still object."""
     times = np.asarray(seconds, dtype=float)
-    if times.ndim != 1 or not len(times) or not (np.abs(times) < 2**32).all():
+    if times.ndim != 1 or not len(times) or not (np.abs(times) < 2**63 / SECOND).all():
         raise InputError("The times must be one finite number of seconds for each sample.")
     stamps = np.round(times * SECOND).astype(np.int64)
 

@@ -116,9 +116,9 @@ def simulated():
     model, random = train(SIMULATED, load(SIMULATED)), np.random.default_rng(1)
     streams = [
         simulate_stream(performer=performer, actions=random.choice(ACTIONS, 20).tolist(), rest=0)
-        for performer in range(100, 108)
+        for performer in range(200, 208)
     ]
-    wandering = recognize(model, simulate_wandering(seconds=600, seed=100))
+    wandering = recognize(model, simulate_wandering(seconds=600, seed=200))
     rows = {
         "back to back, event F1": np.mean([event_f1(model, *stream) for stream in streams]),
         "wandering, false actions a minute": len(match_events(wandering, []).false) / 10,

@@ -8,21 +8,26 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import show
+from common import DATA, show
+from common import load as load_trials
 from geometry_msgs.msg import PoseStamped
+from inputs.encounters import fixes, odometry, pose_messages, robot_links, seen_from_robot
 from rclpy.qos import qos_profile_sensor_data
 
-from action_recognition import msg, srv
+from action_recognition import api, msg, srv
+from action_recognition.evaluation.events import match_events
 from action_recognition.model.store import load_model
 from action_recognition.nodes.conversions import set_point, set_time, stamp_of
 from action_recognition.nodes.hosting import ROLES
 from action_recognition.recognizers.registry import RECOGNIZERS
+from action_recognition.recordings.selection import Selection
 from action_recognition.recordings.simulator import ACTIONS, simulate_stream
 from action_recognition.tracking.readings import SECOND
 from action_recognition.tracking.trials import LANDMARK, TRAJECTOR
+from support.bags import write_bag
 from support.commands import run
 from support.ros import DEEP, ros_system
-from support.streams import resampled
+from support.streams import EPOCH, join_with_walks, resampled
 
 LATENCY_SECONDS = 30
 LOAD_MINUTES = 10
@@ -177,8 +182,26 @@ def load(folder, model):
         show(title, ["", "messages lost", "MB halfway", "MB at the end"], rows)
 
 
+def spotting(folder, _):
+    """Lincoln's test trials in unbroken motion, in odom and as the turning robot sees them."""
+    run("train", DATA / "lincoln" / "train.csv.gz", "--model", folder / "lincoln.model")
+    stream, spans = join_with_walks(load_trials("Lincoln test"))
+    spans = [span._replace(start=span.start + EPOCH, end=span.end + EPOCH) for span in spans]
+    robot = [("/odom", link.stamp, odometry(link)) for link in robot_links(stream)]
+    sources, rows = {"trajector": "/person", "landmark": "/odom"}, []
+    for person in (fixes("", stream.trajector), seen_from_robot(stream)):
+        messages = sorted(robot + pose_messages("/person", person), key=lambda each: each[1])
+        bag = write_bag(folder / person[0].frame, messages)
+        offline = api.recognize(api.load_model(folder / "lincoln.model"), bag, **sources)
+        with ros_system(folder) as system:
+            system.start(model=folder / "lincoln.model", **sources)
+            live = system.replay(bag, Selection(**sources))
+        rows.append([person[0].frame, *(match_events(x, spans).f1 for x in (offline, live))])
+    show("Event F1 in unbroken motion", ["the person's frame", "offline", "on the nodes"], rows)
+
+
 if __name__ == "__main__":
-    parts = {x.__name__: x for x in (latency, footprint, teaching, load)}
+    parts = {x.__name__: x for x in (latency, footprint, teaching, load, spotting)}
     with tempfile.TemporaryDirectory() as name:
         run("demo", "--prepare", name)
         for part in sys.argv[1:] or parts:

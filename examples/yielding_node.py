@@ -8,6 +8,7 @@ import contextlib
 import rclpy
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Bool
 
 from action_recognition.msg import ActionEvent
@@ -18,7 +19,8 @@ class YieldingNode(Node):
         super().__init__("yielding_node")
         self._labels = self.declare_parameter("labels", ["path_crossing_left"]).value
         self._under_way: set[tuple[int, int]] = set()
-        self._hold = self.create_publisher(Bool, "hold", 10)
+        latched = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._hold = self.create_publisher(Bool, "hold", latched)
         self.create_subscription(ActionEvent, "action_recognition/actions", self._on_action, 100)
 
     def _on_action(self, event: ActionEvent) -> None:

@@ -1,6 +1,7 @@
 """Finds the shared data, keeps ROS traffic private, and skips what needs a missing ROS."""
 
 import importlib
+import logging
 import os
 import random
 from contextlib import ExitStack
@@ -15,6 +16,8 @@ LAUNCH_TESTS = TESTS / "launch"
 # How scripts/env.sh provided ROS: system, wheels or none. Unset outside that environment.
 ROS_SOURCE = os.environ.get("ACTION_RECOGNITION_ROS")
 
+# Where launch is installed, its plugin makes new loggers keep their records from `caplog`.
+logging.setLoggerClass(logging.Logger)
 pytest.register_assert_rewrite("support")
 pytest_plugins = ["support.models"]
 # As in the nodes and the command line: more threads would only wait for each other.

@@ -1,5 +1,7 @@
 """How unlike its demonstrations a performance may be, and still count as the action."""
 
+import math
+
 import numpy as np
 
 from action_recognition.arrays import Floats
@@ -12,7 +14,8 @@ _SPACING_TO_RADIUS = 2.3
 _ENOUGH_FOR_SPACING = 4
 _MAX_RADIUS = 2.5
 _LOOSE_RADIUS = 1.1
-_MOTION_CREDIT = 0.76
+# With both ends in motion, an action must lie within this share of the radius, less the margin.
+_MOTION_SHARE, _MOTION_MARGIN = 0.66, 0.095
 
 
 def radius(spacings: Floats, subjects: int) -> float:
@@ -31,4 +34,5 @@ def motion_credit(radii: Floats) -> float:
 
     Among all the steps of unbroken motion, some would fit by chance; more so in loose classes.
     """
-    return float(_MOTION_CREDIT * min(1.0, _LOOSE_RADIUS / float(np.median(radii))) ** 0.5)
+    typical = float(np.median(radii))
+    return math.sqrt((_MOTION_SHARE * min(typical, _LOOSE_RADIUS) - _MOTION_MARGIN) / typical)

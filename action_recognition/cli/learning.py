@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from action_recognition.recordings.selection import Selection
+    from action_recognition.tracking.trials import Trial
 
 _MAX_TO_DERIVE_AGAIN = 100  # demonstrations; deriving anew from more would not be "at once"
 
@@ -137,7 +138,7 @@ def teach(
     names = ", ".join(sorted({trial.label for trial in trials}))
     text = f"Stored {len(numbers)} demonstration{'s' * (len(numbers) > 1)} of {names} in {model}."
     result({"model": str(model), "demonstrations": numbers}, text, as_json=as_json)
-    _keep_up(model, may_consolidate=not no_consolidate)
+    _keep_up(model, trials, may_consolidate=not no_consolidate)
 
 
 @click.command()
@@ -165,16 +166,18 @@ def forget(label: str | None, last: bool, model: Path | None, live: bool, namesp
     result({}, text, as_json=False)
 
 
-def _keep_up(path: Path, *, may_consolidate: bool) -> None:
+def _keep_up(path: Path, taught: "Sequence[Trial]", *, may_consolidate: bool) -> None:
     """What a trainer node would do in the background. The demonstrations are safe already."""
     from action_recognition.model import upkeep
     from action_recognition.model.store import open_store
+    from action_recognition.qtc.encoding import encode_trial
 
     try:
         with open_store(path) as store:
             manifest = store.manifest()
         is_due = upkeep.is_consolidation_due(manifest)
-        if not manifest.long_term and sum(manifest.counts.values()) <= _MAX_TO_DERIVE_AGAIN:
+        is_young = not manifest.long_term and sum(manifest.counts.values()) <= _MAX_TO_DERIVE_AGAIN
+        if is_young or not any(encode_trial(trial, manifest.settings).moves for trial in taught):
             upkeep.derive_again(path, progress)
         elif upkeep.is_due(manifest) and not is_due:
             upkeep.keep_up(path, progress)

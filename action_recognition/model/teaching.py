@@ -7,6 +7,7 @@ from pathlib import Path
 
 from action_recognition.errors import InputError
 from action_recognition.labels import clean_label
+from action_recognition.model.deriving import derive_settings
 from action_recognition.model.examples import Example, encode_examples
 from action_recognition.model.learning import with_classes_relearned, with_examples
 from action_recognition.model.manifest import Manifest
@@ -18,7 +19,8 @@ from action_recognition.model.store import (
     create_model,
     open_store,
 )
-from action_recognition.qtc.settings import EncoderSettings
+from action_recognition.qtc.encoding import encode_trial
+from action_recognition.qtc.norms import Norms
 from action_recognition.tracking.trials import Trial
 
 
@@ -26,7 +28,7 @@ def teach(path: Path, trials: Sequence[Trial], blank: Manifest) -> list[int]:
     """Returns the trials' numbers, once they are on disk. A new model starts from `blank`."""
     if not path.exists():
         demonstrations = dict(enumerate(trials, start=1))
-        model = with_examples(Model(blank), _moving_examples(demonstrations, blank.settings))
+        model = with_examples(Model(blank), _teachable(demonstrations, blank))
         with suppress(ModelExistsError):  # another writer was first, so add to its model
             create_model(path, Stored(_counted(model, len(trials)), demonstrations))
             return list(demonstrations)
@@ -75,7 +77,7 @@ def _existing(store: Store, path: Path, number: int | None) -> int:
 def _add(store: Store, trials: Sequence[Trial]) -> list[int]:
     manifest = store.manifest()
     added = {store.add(trial): trial for trial in trials}
-    examples = _moving_examples(added, manifest.settings)
+    examples = _teachable(added, manifest)
     store.write(_counted(with_examples(Model(manifest, store), examples), len(trials)))
     return list(added)
 
@@ -90,14 +92,26 @@ def _remove(store: Store, numbers: set[int]) -> None:
     store.write(_counted(model, len(numbers)))
 
 
-def _moving_examples(trials: dict[int, Trial], settings: EncoderSettings) -> list[Example]:
-    examples = encode_examples(trials, settings)
-    if not any(example.moves for example in examples):
+def _teachable(trials: dict[int, Trial], manifest: Manifest) -> list[Example]:
+    """Motion that is too slow for the model's dead band is taken: retraining lowers that."""
+    examples = encode_examples(trials, manifest.settings)
+    if not any(example.moves for example in examples) and not _moves_at_all(trials, manifest):
         raise InputError(
-            "Nothing was taught: neither object moves faster than the model's minimum speed of "
-            f"{settings.tracking.min_speed:.3g} a second. Check the units, or train with less."
+            "Nothing was taught: neither object moves, beyond the tracker's noise and any minimum "
+            "speed that was given."
+        )
+    norms = Norms.of_model(example.norms for example in examples)
+    if manifest.norms.has_other_units_than(norms):
+        raise InputError(
+            f"Nothing was taught: the objects are up to {norms.distance:.3g} apart, and in the "
+            f"model {manifest.norms.distance:.3g}. Give positions in the model's units."
         )
     return examples
+
+
+def _moves_at_all(trials: dict[int, Trial], manifest: Manifest) -> bool:
+    own_settings = derive_settings(list(trials.values()), manifest.choices)
+    return any(encode_trial(trial, own_settings).moves for trial in trials.values())
 
 
 def _counted(model: Model, changes: int) -> Model:

@@ -61,10 +61,15 @@ def keep_up(path: Path, progress: Progress = silent) -> str:
 
 
 def derive_again(path: Path, progress: Progress = silent) -> None:
-    """Fit a model that has no long-term memory yet to all its demonstrations."""
+    """Fit the settings to all the demonstrations. A long-term memory is trained again."""
     snapshot = load_stored(path)
     choices = snapshot.model.manifest.choices
-    model = train_model(snapshot.demonstrations, choices, long_term=False, progress=progress).model
+    model = train_model(
+        snapshot.demonstrations,
+        choices,
+        long_term=bool(snapshot.model.manifest.long_term),
+        progress=progress,
+    ).model
     consolidated_at = snapshot.model.manifest.consolidated_at
     _commit(
         path, snapshot, Model(replace(model.manifest, consolidated_at=consolidated_at), model.parts)

@@ -13,6 +13,7 @@ _REACH_MARGIN = 1.5
 _PAUSE_MARGIN = 1.3
 _LONGEST_PAUSE = 5.0  # seconds; waiting longer would hold back every final event
 _MIN_HORIZON = 32
+_OTHER_UNITS = 100.0
 
 
 class Norms(NamedTuple):
@@ -48,6 +49,14 @@ class Norms(NamedTuple):
     @classmethod
     def of_model(cls, classes: Iterable["Norms"]) -> "Norms":
         return cls(*map(max, zip(*classes, strict=True)))
+
+    def has_other_units_than(self, other: "Norms") -> bool:
+        """Whether one is far larger than the other in size and speed, as with mm and m."""
+        return any(
+            large.distance > _OTHER_UNITS * small.distance > 0
+            and large.speed > _OTHER_UNITS * small.speed
+            for large, small in ((self, other), (other, self))
+        )
 
     @property
     def reach(self) -> float:

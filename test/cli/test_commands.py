@@ -72,7 +72,7 @@ def test_the_first_demonstration_does_not_decide_the_settings(tables):
 
 
 def test_teaching_consolidates_when_enough_is_new_and_a_model_can_be_retrained(tables):
-    write_trials(tables / "many.csv", simulate_trials(performers=[0], repetitions=3))
+    write_trials(tables / "many.csv", simulate_trials(performers=[0], repetitions=5)[10:])
 
     assert "Consolidated" in run("teach", "many.csv", "--model", "m").stderr
     run(
@@ -90,7 +90,7 @@ def test_teaching_consolidates_when_enough_is_new_and_a_model_can_be_retrained(t
     )
 
     [info] = run_json("info", "m")
-    assert (info["preset"], info["labels"]) == ("paper", dict.fromkeys(ACTIONS, 3))
+    assert (info["preset"], info["labels"]) == ("paper", dict.fromkeys(ACTIONS[2:], 5))
     assert info["settings"]["compress"]
     assert 40 < info["settings"]["tracking"]["rate"] < 90  # about 182 states a trial
 

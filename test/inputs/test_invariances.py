@@ -129,7 +129,9 @@ def odd_trials(seed):
         make_trial(seconds, np.where(random.random((count, 1)) < 0.3, extremes, path), [0, 0]),
         make_trial(seconds, random.standard_cauchy((count, 3)), random.normal(size=(count, 3))),
         make_trial(random.permutation(seconds), path, [0, 0]),
-        make_trial(seconds + 9e9 * random.choice([-1, 0, 1], count, p=[0.1, 0.8, 0.1]), path, [0]),
+        make_trial(
+            seconds + 9e9 * random.choice([-1, 0, 1], count, p=[0.1, 0.8, 0.1]), path, [0, 0]
+        ),
         make_trial(seconds + 1e8 * (seconds > 0.8), path, [0, 0]),
         make_trial(seconds * 1e8, path, [0, 0]),
         make_trial(seconds * 1e-7, path, [0, 0]),

@@ -51,6 +51,14 @@ def test_rest_and_jitter_are_unknown_and_cannot_be_taught(path):
     assert len(load_stored(path).demonstrations) == 4
 
 
+@pytest.mark.parametrize("scale", [1000, 0.001])
+def test_a_demonstration_in_other_units_is_refused(path, scale):
+    teach(path, FIRST["pushes"])
+
+    with pytest.raises(InputError, match="in the model's units"):
+        teach(path, mapped(AGAIN["pushes"], lambda positions: scale * positions))
+
+
 def test_teaching_changes_only_its_own_class(path):
     teach(path, *FIRST.values())
     before = load_model(path).manifest

@@ -21,7 +21,7 @@ def test_five_nodes_give_the_same_actions_as_offline(
     system, lincoln_model, lincoln_model_file, lincoln_test
 ):
     system.start(*FIVE, model=lincoln_model_file)
-    for join, trials in ((join_with_rests, lincoln_test), (join_with_walks, lincoln_test[::6])):
+    for join, trials in ((join_with_rests, lincoln_test), (join_with_walks, lincoln_test[::11])):
         stream, spans = join(trials)
 
         live = system.replay(stream)

@@ -5,7 +5,7 @@ from action_recognition.model import teaching
 from action_recognition.model.manifest import Manifest
 from action_recognition.model.store import load_model
 from action_recognition.nodes.conversions import set_time, stamp_of
-from action_recognition.recordings.simulator import simulate_stream, simulate_trials
+from action_recognition.recordings.simulator import simulate_trials
 from action_recognition.tracking.readings import SECOND
 from support.commands import refusal, run
 from support.streams import join_with_rests, labels_of, retimed
@@ -100,18 +100,18 @@ def test_the_lstm_is_swapped_in_with_no_step_dropped(system, tmp_path):
     states, fused = system.listen(msg.QtcState, "qtc"), system.listen(msg.Hypothesis, "hypothesis")
     long_term = system.listen(msg.Hypothesis, "hypotheses/lstm")
     system.start(model=path)
-    stream, _ = simulate_stream(performer=0, actions=["circles_around", "jumps_over"] * 2, rest=1.5)
+    stream, _ = join_with_rests(trials[::3], rest=1.5)
 
     def waiting_in_mid_action(cues, _title):
         for number, cue in enumerate(cues):
-            if number == 400:
+            if number == 150:
                 teaching.teach(path, [x for x in trials if x not in trials[::3]], Manifest())
                 system.wait_for(lambda: system.diagnosis("lstm")[1].get("trained") == "True")
             yield cue
 
     events = system.replay(stream, progress=waiting_in_mid_action)
 
-    assert labels_of(events) == ["circles_around", "jumps_over"] * 2
+    assert labels_of(events) == labels_of(trials[::3])
     assert not any(event.missing or event.lost_steps for event in events)
     assert events[0].revision != events[-1].revision == load_model(path).manifest.revision
     system.wait_for(lambda: sum(bool(state.ending) for state in states) == 4)

@@ -47,7 +47,8 @@ class System:
         return [process.wait(DEADLINE) for process in stopping]
 
     def log(self, role):
-        return (self.folder / f"{role}.log").read_text()
+        path = self.folder / f"{role}.log"
+        return path.read_text() if path.exists() else ""
 
     def wait_for(self, condition):
         assert self.session.wait_for(condition, DEADLINE), {x: self.log(x) for x in self.processes}
