@@ -8,6 +8,8 @@ from action_recognition.arrays import Floats, Ints
 from action_recognition.recognizers.registry import MEMBERS
 
 _MAX_DEFICIT = 12.0  # no one recognizer can rule a label out
+_ODD_TRIALS = 2
+_PRIOR_TRIALS = 10  # that the unmeasured weights count for
 _PRIOR_SPREAD = 0.5  # of a weight, plus its unmeasured value
 
 
@@ -54,18 +56,22 @@ def fuse(votes: Mapping[str, Floats], weights: Mapping[str, float]) -> Floats:
 def fit_weights(votes: Mapping[str, Floats], truth: Ints) -> dict[str, float]:
     """The weights under which held-out (trials, labels) votes make `truth` likeliest.
 
-    That calibrates the probabilities too. A prior keeps few trials from moving the weights far.
+    That calibrates the probabilities too. Among few trials, some are like no other of their class,
+    such as the only circle the other way round. They must not cost a recognizer its weight.
     """
     from scipy.optimize import minimize  # slow to import, and of no use to the nodes
 
     unmeasured = np.array([MEMBERS[name].weight for name in votes])
+    odd = _ODD_TRIALS / (len(truth) + 2 * _ODD_TRIALS)
 
     def loss(weights: Floats) -> float:
         fused = fuse(votes, dict(zip(votes, weights, strict=True)))
         prior = (((weights - unmeasured) / (_PRIOR_SPREAD + unmeasured / 2)) ** 2).sum() / 2
-        return float(prior - fused[np.arange(len(truth)), truth].sum())
+        right = np.exp(fused[np.arange(len(truth)), truth])
+        return float(prior - np.log((1 - odd) * right + odd / fused.shape[1]).sum())
 
     best = minimize(loss, unmeasured, method="L-BFGS-B", bounds=[(0, None)] * len(votes)).x
+    best += (unmeasured - best) * _PRIOR_TRIALS / (len(truth) + _PRIOR_TRIALS)
     return dict(zip(votes, best.round(4).tolist(), strict=True))
 
 

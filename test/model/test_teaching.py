@@ -201,3 +201,14 @@ def test_writers_take_turns_even_to_make_the_model(path):
         process.join()
 
     assert sum(load_model(path).manifest.counts.values()) == 15
+
+
+def test_showing_each_action_on_both_sides_does_not_upset_the_weights(path):
+    trials = [FIRST["circles_around"], FIRST["jumps_over"]]
+    trials += [mapped(trial, lambda positions: positions * [1, -1, 1]) for trial in trials]
+    teach(path, *trials)
+
+    upkeep.keep_up(path)
+
+    assert verdicts(path, trials) == [trial.label for trial in trials]
+    assert load_model(path).manifest.measured_weights["outline"][1] > 2

@@ -69,9 +69,11 @@ def test_a_recognizer_killed_and_restarted_mid_stream_costs_no_action(system, si
             if number == 400:
                 system.stop("hmm", number=signal.SIGKILL)
             elif number == 1200:
-                system.wait_for(lambda: "hmm is late or dead" in system.diagnosis("arbiter")[0])
+                system.hold_replay_until(
+                    lambda: "hmm is late or dead" in system.diagnosis("arbiter")[0]
+                )
                 system.start("hmm")
-                system.wait_for(
+                system.hold_replay_until(
                     lambda: (
                         system.diagnosis("hmm")[1].get("qtc rate (Hz)") == "0.0"
                         and system.diagnosis("hmm")[0] == "OK"

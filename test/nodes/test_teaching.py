@@ -106,7 +106,9 @@ def test_the_lstm_is_swapped_in_with_no_step_dropped(system, tmp_path):
         for number, cue in enumerate(cues):
             if number == 150:
                 teaching.teach(path, [x for x in trials if x not in trials[::3]], Manifest())
-                system.wait_for(lambda: system.diagnosis("lstm")[1].get("trained") == "True")
+                system.hold_replay_until(
+                    lambda: system.diagnosis("lstm")[1].get("trained") == "True"
+                )
             yield cue
 
     events = system.replay(stream, progress=waiting_in_mid_action)

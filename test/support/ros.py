@@ -53,6 +53,17 @@ class System:
     def wait_for(self, condition):
         assert self.session.wait_for(condition, DEADLINE), {x: self.log(x) for x in self.processes}
 
+    def hold_replay_until(self, condition):
+        """As `replay` does while it waits, tell the QTC node that the tracker has not died."""
+        client = self.node.create_client(srv.Progress, "qtc_node/progress")
+
+        def has_come():
+            self.session.call(client, srv.Progress.Request(), 0.5)
+            self.session.idle(0.1)
+            return condition()
+
+        self.wait_for(has_come)
+
     def listen(self, kind, topic):
         """A list that fills with the topic's messages."""
         messages = []
