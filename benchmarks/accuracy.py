@@ -47,17 +47,13 @@ def whole_row(name):
     return [name, *np.mean(scores, 0), error, np.mean(in_streams) if in_streams else ""]
 
 
-def whole():
+def whole(sets=("Lincoln", "Charades six", "ECAT")):
     header = ["", *VOTERS, "fusion on `label`", "calibration error", "event F1, joined with rests"]
-    show("All training trials", header, map(whole_row, REAL[:2] + REAL[3:]))
+    show("All training trials", header, map(whole_row, sets))
 
 
 def whole_charades():
-    show(
-        "All training trials",
-        ["", *VOTERS, "label", "calibration error", ""],
-        [whole_row("Charades all")],
-    )
+    whole(["Charades all"])
 
 
 def curve_row(name, count):

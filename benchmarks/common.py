@@ -1,6 +1,7 @@
 """The data sets, and how results are printed."""
 
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +67,7 @@ def few_examples(name, count, draw):
 def show(title, header, rows):
     """A Markdown table."""
     print(f"\n### {title}\n")
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         print(
             "|",
             " | ".join(f"{x:.3f}" if isinstance(x, float) else str(x) for x in row),

@@ -12,7 +12,7 @@ from action_recognition.model.choices import Choices
 from action_recognition.qtc.norms import Norms
 from action_recognition.qtc.settings import EncoderSettings
 from action_recognition.qtc.stream import Encoding
-from action_recognition.recognizers.registry import MEMBERS
+from action_recognition.recognizers.registry import LONG_TERM, SHORT_TERM
 
 FORMAT_VERSION = 1
 
@@ -68,7 +68,8 @@ class Manifest:
 
     @property
     def fusion_weights(self) -> dict[str, tuple[float, float]]:
-        unmeasured = {name: (member.weight, member.weight) for name, member in MEMBERS.items()}
+        unmeasured = {name: (member.weight, member.weight) for name, member in SHORT_TERM.items()}
+        unmeasured |= dict.fromkeys(LONG_TERM, (0.0, 0.0))
         return unmeasured | dict(self.measured_weights)
 
     def digests(self, names: Collection[str] | None = None) -> set[str]:

@@ -33,7 +33,7 @@ class LongTerm(NamedTuple):
 
     learn: Callable[[Sequence[Observations], Ints, Ints, LearningOptions, Progress], NamedArrays]
     load: Callable[[NamedArrays, Sequence[str | None], LearningOptions, int | None], Recognizer]
-    weight: float = 0.0
+    weight: float  # what a measurement starts from; with none, it has no say
     is_cumulative: bool = False
 
 
@@ -41,7 +41,7 @@ OUTLINE = "outline"  # runs inside the arbiter
 
 MEMBERS: dict[str, ShortTerm | LongTerm] = {
     "hmm": ShortTerm(hmm.learn, hmm.load, weight=0.3),
-    "lstm": LongTerm(lstm.learn, LstmRecognizer),
+    "lstm": LongTerm(lstm.learn, LstmRecognizer, weight=0.5),
     "sa_pomdp": ShortTerm(sa_pomdp.learn, sa_pomdp.load, weight=0.3),
     OUTLINE: ShortTerm(outline.learn, outline.load, weight=3.0, is_cumulative=False),
 }
