@@ -50,7 +50,7 @@ def start_nodes(context: LaunchContext) -> list[Node]:
                 namespace=given("namespace") or "/",
                 parameters=[str(params_file), *([own] if own else [])],
                 output="screen",
-                on_exit=stop_if_refused,
+                on_exit=stop_if_refused if role in ("trainer", "qtc", "arbiter") else None,
             )
         )
     return nodes

@@ -27,6 +27,7 @@ def info(
     path: Path | None, live: bool, namespace: str, selection: "Selection", as_json: bool
 ) -> None:
     """Show what a model knows, or which topics of a bag can serve."""
+    from action_recognition.model.store import is_model
     from action_recognition.recordings.bags import is_bag, open_bag
 
     if bool(path) == live:
@@ -37,6 +38,8 @@ def info(
 
         fields = call_list_actions(namespace)
         lines: Sequence[str] = [f"Model {fields['model']}", *_counts(fields["labels"])]
+    elif is_model(path):
+        fields, lines = _of_model(path)
     elif is_bag(path):
         with open_bag(path) as bag:
             fields, lines = _of_bag(bag)

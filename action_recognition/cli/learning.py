@@ -48,11 +48,13 @@ def train(
     gap are derived from the trials unless they are given.
     """
     from action_recognition.model.choices import Choices
-    from action_recognition.model.store import Stored, check_destination, create_model
+    from action_recognition.model.store import Stored, check_destination, create_model, is_model
     from action_recognition.model.training import as_demonstrations, train_model
 
     choices = Choices(**chosen)
     check_destination(model, replace=force)
+    if model.exists() and not is_model(model) and model.resolve() in map(Path.resolve, inputs):
+        raise InputError(f"{model} is an input, and would be lost. Name another file as --model.")
     trials = options.read_inputs(inputs, selection, labels, label_clock)
     with _naming(inputs):
         demonstrations = dict(enumerate(as_demonstrations(trials), start=1))

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,12 +11,14 @@ from action_recognition.arbiter.episode import EarlyRule
 from action_recognition.arbiter.outputs import ActionEvent
 from action_recognition.arbiter.stage import ArbiterStage, Output
 from action_recognition.nodes import conversions
-from action_recognition.nodes.base import StageNode
+from action_recognition.nodes.base import TICK, StageNode
 from action_recognition.nodes.hosting import run_node
 from action_recognition.nodes.markers import Markers
 from action_recognition.nodes.model_client import ModelClient, StateGate
 from action_recognition.qtc.states import QtcState
 from action_recognition.recognizers.registry import OUTLINE, RECOGNIZERS
+
+_TRAILING = 3  # times the patience, for a recognizer that answers but has fallen behind
 
 
 class ArbiterNode(StageNode):
@@ -34,8 +37,9 @@ class ArbiterNode(StageNode):
         self._models = ModelClient(self, [OUTLINE], lambda *_: self._gate.release())
         self._stage = ArbiterStage(self._models.shelf.get, rule)
         self._gate = StateGate(self._models.shelf.get, self._on_state)
-        self._events = 0
-        self._stall: tuple[int, float] | None = None  # how many states were handled, and when
+        self._received = self._events = 0
+        # At each recent tick: the time, and how many states had been received and handled.
+        self._ticks: deque[tuple[float, int, int]] = deque()
         self._message = msg.Hypothesis()
         self._fused = self.output(msg.Hypothesis, "hypothesis")
         self._actions = self.output(msg.ActionEvent, "actions")
@@ -52,14 +56,19 @@ class ArbiterNode(StageNode):
         self._models.tick()
         self._gate.release()
         self._markers.publish()
-        now, awaited = time.monotonic(), self._stage.awaited
-        if not awaited:
-            self._stall = None
-        elif not self._stall or self._stall[0] != self._stage.handled:
-            self._stall = self._stage.handled, now
-        elif now - self._stall[1] >= self._patience:
+        now, handled = time.monotonic(), self._stage.handled
+        self._ticks.append((now, self._received, handled))
+        while self._ticks[0][0] < now - _TRAILING * self._patience - 2 * TICK:
+            self._ticks.popleft()
+        is_late = any(
+            handled < received
+            and now - then >= self._patience * (1 if handled == before else _TRAILING)
+            for then, received, before in self._ticks
+        )
+        if is_late and (awaited := self._stage.awaited):
             self.get_logger().warning(f"Carrying on without {', '.join(awaited)}: late or dead.")
             self._publish(self._stage.give_up_on(awaited))
+            self._ticks.clear()
 
     def status(self) -> tuple[Iterable[str], dict[str, object]]:
         late = [f"{name} is late or dead." for name in sorted(self._stage.late)]
@@ -76,6 +85,7 @@ class ArbiterNode(StageNode):
         response.states, response.events = self._stage.handled, self._events
 
     def _on_state(self, state: QtcState) -> None:
+        self._received += 1
         self._publish(self._stage.push_state(state))
         self._markers.follow(state)
 
