@@ -114,10 +114,10 @@ def simulated():
         simulate_stream(performer=performer, actions=random.choice(ACTIONS, 20).tolist(), rest=0)
         for performer in range(200, 208)
     ]
-    wandering = recognize(model, simulate_wandering(seconds=600, seed=200))
+    wandering = recognize(model, simulate_wandering(seconds=1800, seed=200))
     rows = {
         "back to back, event F1": np.mean([event_f1(model, *stream) for stream in streams]),
-        "wandering, false actions a minute": len(match_events(wandering, []).false) / 10,
+        "wandering, false actions a minute": len(match_events(wandering, []).false) / 30,
     }
     show("Simulated streams", ["", ""], rows.items())
 

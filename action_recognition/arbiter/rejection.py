@@ -15,7 +15,7 @@ _ENOUGH_FOR_SPACING = 4
 _MAX_RADIUS = 2.5
 _LOOSE_RADIUS = 1.1
 # With both ends in motion, an action must lie within this share of the radius, less the margin.
-_MOTION_SHARE, _MOTION_MARGIN = 0.66, 0.095
+_MOTION_SHARE, _MOTION_MARGIN = 0.71, 0.15
 
 
 def radius(spacings: Floats, subjects: int) -> float:

@@ -40,9 +40,9 @@ class LongTerm(NamedTuple):
 OUTLINE = "outline"  # runs inside the arbiter
 
 MEMBERS: dict[str, ShortTerm | LongTerm] = {
-    "hmm": ShortTerm(hmm.learn, hmm.load, weight=0.3),
+    "hmm": ShortTerm(hmm.learn, hmm.load, weight=0.15),
     "lstm": LongTerm(lstm.learn, LstmRecognizer, weight=0.5),
-    "sa_pomdp": ShortTerm(sa_pomdp.learn, sa_pomdp.load, weight=0.3),
+    "sa_pomdp": ShortTerm(sa_pomdp.learn, sa_pomdp.load, weight=0.2),
     OUTLINE: ShortTerm(outline.learn, outline.load, weight=3.0, is_cumulative=False),
 }
 RECOGNIZERS = tuple(name for name in MEMBERS if name != OUTLINE)  # each has a node
