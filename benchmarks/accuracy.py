@@ -3,7 +3,7 @@
 import sys
 
 import numpy as np
-from common import DRAWS, REAL, SIMULATED, few_examples, labels, load, show, splits
+from common import DRAWS, REAL, SIMULATED, few_against_the_rest, labels, load, show, splits
 from ours import VOTERS, f1_of_voters, train, votes
 from sklearn.metrics import roc_auc_score
 
@@ -59,7 +59,7 @@ def whole_charades():
 def curve_row(name, count):
     scores = []
     for draw in range(DRAWS if count == 1 else CURVE_DRAWS):
-        training, test = few_examples(name, count, draw)
+        training, test = few_against_the_rest(name, count, draw)
         # With one example nothing can be held out, so the LSTM gets no weight.
         scores.append(f1_of_voters(train(name, training, long_term=count > 1), test))
     return [

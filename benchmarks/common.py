@@ -64,6 +64,12 @@ def few_examples(name, count, draw):
     return chosen, test
 
 
+def few_against_the_rest(name, count, draw):
+    """The same examples, tested on every other trial: one fold has too few of each class."""
+    chosen, test = few_examples(name, count, draw)
+    return chosen, test if name == "Lincoln" else [x for x in load(name) if x not in chosen]
+
+
 def show(title, header, rows):
     """A Markdown table."""
     print(f"\n### {title}\n")

@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 from aeon.classification.convolution_based import MiniRocketClassifier
-from common import DRAWS, REAL, few_examples, labels, show, splits
+from common import DRAWS, REAL, few_against_the_rest, labels, show, splits
 from hmmlearn.hmm import CategoricalHMM
 from sklearn.metrics import f1_score
 
@@ -67,7 +67,7 @@ def mean_f1(peer, name, parts):
 def row(name):
     protocols = [splits(name)]
     if name != "Charades all":
-        protocols.append([few_examples(name, 1, draw) for draw in range(DRAWS)])
+        protocols.append([few_against_the_rest(name, 1, draw) for draw in range(DRAWS)])
     return [
         name,
         *(mean_f1(peer, name, parts) for parts in protocols for peer in (hmmlearn, minirocket)),
