@@ -74,6 +74,10 @@ def few():
     show("Few examples a class", ["", "examples", *VOTERS], rows)
 
 
+def tilted():
+    show("With the plane not fitted", ["", "examples", *VOTERS], [curve_row("ECAT, xz", 1)])
+
+
 def left_out_rows(name):
     """Rejection rests on the outline alone, so no LSTM is trained."""
     training, test = splits(name)[0]
@@ -143,7 +147,8 @@ def filters():
 
 if __name__ == "__main__":
     parts = {
-        x.__name__: x for x in (whole, whole_charades, few, rejection, lincoln, simulated, filters)
+        x.__name__: x
+        for x in (whole, whole_charades, few, tilted, rejection, lincoln, simulated, filters)
     }
     for part in sys.argv[1:] or parts:
         parts[part]()

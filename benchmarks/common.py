@@ -20,9 +20,10 @@ FILES = {
     "Charades six": "charades/six",
     "Charades all": "charades/all",
     "ECAT": "ecat/all",
+    "ECAT, xz": "ecat/all",
 }
 REAL = ("Lincoln", "Charades six", "Charades all", "ECAT")
-PLANES = {"ECAT": "auto"}
+PLANES = {"ECAT": "auto", "ECAT, xz": "xz"}
 DRAWS = 10
 
 
