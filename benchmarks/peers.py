@@ -1,6 +1,7 @@
 """QTC_C with hmmlearn, and MiniRocket, on the splits that accuracy.py uses."""
 
 import logging
+import warnings
 
 import numpy as np
 from aeon.classification.convolution_based import MiniRocketClassifier
@@ -75,6 +76,7 @@ def row(name):
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "Data seen by")  # a still landmark's speeds are constant
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
     header = ["", "hmmlearn", "MiniRocket", "hmmlearn, one example", "MiniRocket, one example"]
     show("The peers' macro-F1", header, map(row, REAL))
