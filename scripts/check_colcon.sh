@@ -16,7 +16,8 @@ fi
 _ar_activate
 git clone --quiet "$_ar_root" src/action_recognition
 if [[ -n ${1:-} ]]; then
-    sed "s/jazzy/$1/" "$_ar_root/requirements/ros-wheels.txt" >wheels.txt
+    # python_cmake_module ends with Jazzy.
+    sed "/python-cmake-module/d; s/jazzy/$1/" "$_ar_root/requirements/ros-wheels.txt" >wheels.txt
     pip install --quiet -r wheels.txt -r "$_ar_root/requirements/dev.txt" "git+file://$_ar_root"
     pip uninstall --quiet --yes action_recognition  # only its dependencies are wanted
     python "$_ar_root/scripts/relocate_wheels.py"
