@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from common import ROOT, SIMULATED, few_examples, labels, show, splits
 from matplotlib.figure import Figure
-from ours import FUSION, choices, f1_of_voters, train, votes
+from ours import choices, f1_of_voters, train, votes
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from action_recognition.classifying import classify_prefixes, classify_trials
-from action_recognition.evaluation.metrics import macro_f1
+from action_recognition.evaluation.metrics import macro_f1, stable_correctness
 from action_recognition.model.deriving import derive_settings
 from action_recognition.model.examples import encode_examples
 from action_recognition.recognizers.hmm import learning as hmm
@@ -24,7 +24,8 @@ from action_recognition.recognizers.protocol import FINISHED, score_sequences
 
 SETS = (SIMULATED, "Lincoln", "Charades six", "ECAT")
 RESULTS = ROOT / "build" / "benchmarks"
-SHOWN = {"paper": ("hmm", "lstm"), "default": ("hmm", "lstm", FUSION)}
+PRESETS = ("paper", "default")
+SHOWN = ("hmm", "lstm")
 SHARES = np.arange(1, 11) / 10
 EXAMPLES = (1, 2, 4, 8, 16, 32)
 EPOCHS_A_STAGE = 30
@@ -32,7 +33,7 @@ EPOCHS_A_STAGE = 30
 
 def table_one(name, preset, compress, folds):
     """Each recognizer's precision, recall and F1 by fold, and its confusions; and a model."""
-    results = {voter: {"folds": [], "confusions": 0} for voter in SHOWN[preset]}
+    results = {voter: {"folds": [], "confusions": 0} for voter in SHOWN}
     for training, test in splits(name)[:folds][::-1]:
         model = train(name, training, preset=preset, compress=compress)
         truth, named = labels(test), votes(classify_trials(model, test))
@@ -85,30 +86,26 @@ def incremental_curve(name):
 def retrained_curve(name):
     parts = (few_examples(name, count, 0) for count in EXAMPLES)
     scores = [f1_of_voters(train(name, training), test) for training, test in parts]
-    return {voter: [each[voter] for each in scores] for voter in SHOWN["default"]}
+    return {voter: [each[voter] for each in scores] for voter in SHOWN}
 
 
-def stable_curve(model, test, preset):
+def stable_curve(model, test):
     """The share of trials that are right at each share, and stay right."""
     named = [votes(results) for results in classify_prefixes(model, test, SHARES.tolist())]
-    curves = {}
-    for voter in SHOWN[preset]:
-        right = np.array([each[voter] for each in named]) == np.array(labels(test))[:, None]
-        curves[voter] = np.logical_and.accumulate(right[:, ::-1], axis=1).mean(0)[::-1]
-    return curves
+    return {x: stable_correctness(labels(test), [each[x] for each in named]) for x in SHOWN}
 
 
 def measure(name, folds):
     training, test = splits(name)[0]
     results = {"table": {}, "stable": {}}
-    for preset in SHOWN:
+    for preset in PRESETS:
         for compress in (True, False):
             results["table"][f"{preset} {compress}"], model = table_one(
                 name, preset, compress, folds
             )
         if preset == "paper":
             model = train(name, training, preset=preset, epochs=100)
-        results["stable"][preset] = stable_curve(model, test, preset)
+        results["stable"][preset] = stable_curve(model, test)
     results["curve"] = {"paper": incremental_curve(name), "default": retrained_curve(name)}
     RESULTS.mkdir(parents=True, exist_ok=True)
     (RESULTS / f"{name}.json").write_text(json.dumps(results, default=np.ndarray.tolist))
@@ -131,8 +128,8 @@ def draw():
             *(cell(own["table"][f"{preset} {x}"][voter]["folds"]) for x in (True, False)),
         ]
         for name, own in found.items()
-        for preset, voters in SHOWN.items()
-        for voter in voters
+        for preset in PRESETS
+        for voter in SHOWN
     ]
     show(
         "Table 1: F1 (precision, recall)", ["", "preset", "", "compressed", "not compressed"], rows
@@ -146,18 +143,24 @@ def draw():
 
 
 def draw_row(axes, name, results):
-    matrices = [(preset, voter) for preset in SHOWN for voter in ("hmm", "lstm")]
+    matrices = [(preset, voter) for preset in PRESETS for voter in SHOWN]
     for axis, (preset, voter) in zip(axes, matrices, strict=False):
         counts = np.array(results["table"][f"{preset} {preset == 'paper'}"][voter]["confusions"])
         axis.imshow(
-            counts / np.maximum(counts.sum(1, keepdims=True), 1), cmap="Blues", vmin=0, vmax=1
+            counts / np.maximum(counts.sum(1, keepdims=True), 1),
+            aspect="auto",
+            cmap="Blues",
+            vmin=0,
+            vmax=1,
         )
         axis.set(title=f"{voter}, {preset}", xlabel="named (last: rejected)", xticks=[], yticks=[])
     axes[0].set_ylabel(f"{name}\ntrue class")
     for axis, key, x in ((axes[4], "curve", EXAMPLES), (axes[5], "stable", SHARES)):
         for preset, style in (("paper", "--"), ("default", "-")):
-            for index, (voter, y) in enumerate(results[key][preset].items()):
-                axis.plot(x, y, f"C{index}{style}", label=f"{voter}, {preset}")
+            for index, voter in enumerate(SHOWN):
+                axis.plot(
+                    x, results[key][preset][voter], f"C{index}{style}", label=f"{voter}, {preset}"
+                )
         axis.set_ylim(0, 1.02)
     axes[4].set(xscale="log", xlabel="examples a class", ylabel="F1")
     axes[4].set_xticks(EXAMPLES, EXAMPLES)
