@@ -16,8 +16,9 @@ fi
 _ar_activate
 git clone --quiet "$_ar_root" src/action_recognition
 if [[ -n ${1:-} ]]; then
-    # python_cmake_module ends with Jazzy.
-    sed "/python-cmake-module/d; s/jazzy/$1/" "$_ar_root/requirements/ros-wheels.txt" >wheels.txt
+    # After Jazzy, the generators need ament_cmake_ros_core and no python_cmake_module.
+    sed "s/python-cmake-module/ament-cmake-ros-core/; s/jazzy/$1/" \
+        "$_ar_root/requirements/ros-wheels.txt" >wheels.txt
     pip install --quiet -r wheels.txt -r "$_ar_root/requirements/dev.txt" "git+file://$_ar_root"
     pip uninstall --quiet --yes action_recognition  # only its dependencies are wanted
     python "$_ar_root/scripts/relocate_wheels.py"
