@@ -19,6 +19,7 @@ if [[ -n ${1:-} ]]; then
     # After Jazzy, the generators need ament_cmake_ros_core and no python_cmake_module.
     sed "s/python-cmake-module/ament-cmake-ros-core/; s/jazzy/$1/" \
         "$_ar_root/requirements/ros-wheels.txt" >wheels.txt
+    echo ros-domain-coordinator >>wheels.txt  # for the tests; only Jazzy brings it along
     pip install --quiet -r wheels.txt -r "$_ar_root/requirements/dev.txt" "git+file://$_ar_root"
     pip uninstall --quiet --yes action_recognition  # only its dependencies are wanted
     python "$_ar_root/scripts/relocate_wheels.py"

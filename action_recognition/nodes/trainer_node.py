@@ -65,10 +65,6 @@ class TrainerNode(StageNode):
         response.revision = self._trainer.model.manifest.revision
         response.states = self._trainer.history.serial
 
-    def destroy_node(self) -> None:
-        self._trainer.close()
-        super().destroy_node()
-
     def _default_path(self) -> Path:
         home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
         name = self.get_namespace().strip("/").replace("/", ".") or "root"
