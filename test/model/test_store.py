@@ -131,11 +131,19 @@ def test_a_full_disk_leaves_the_model_whole(path):
     write_trials(path.with_name("more.csv"), simulate_trials(performers=[1], repetitions=2))
     before = path.read_bytes()
 
+    no_bytecode = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}  # the limit would cut that short
+
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (len(before), len(before)))
 
     done = run(
-        "teach", path.with_name("more.csv"), "--model", path, status=1, preexec_fn=limit_file_size
+        "teach",
+        path.with_name("more.csv"),
+        "--model",
+        path,
+        status=1,
+        preexec_fn=limit_file_size,
+        env=no_bytecode,
     )
 
     assert "cannot be written" in done.stderr
