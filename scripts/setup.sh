@@ -38,7 +38,7 @@ install_requirements() {
             ;;
     esac
     # With PYTHONPATH, pip would count another environment's packages as installed.
-    env -u PYTHONPATH python -m pip install --no-compile "${options[@]}"
+    env -u PYTHONPATH python -m pip install "${options[@]}"
     if [[ $_ar_ros == wheels ]]; then python scripts/relocate_wheels.py; fi
     if [[ $_ar_ros != none ]]; then link_sources; fi
 }
