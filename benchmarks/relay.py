@@ -7,6 +7,7 @@ from collections import Counter
 
 import rclpy
 from geometry_msgs.msg import PoseStamped
+from rclpy.qos import qos_profile_sensor_data
 
 from action_recognition.msg import Hypothesis, QtcState
 
@@ -28,8 +29,8 @@ def sender(node, topic, message):
 def wire(node, role):
     if role == "qtc":
         send = sender(node, "qtc", QtcState(state="-,0,+,0", revision="0" * 16))
-        node.create_subscription(PoseStamped, "landmark", lambda _: None, 200)
-        node.create_subscription(PoseStamped, "trajector", send, 200)
+        node.create_subscription(PoseStamped, "landmark", lambda _: None, qos_profile_sensor_data)
+        node.create_subscription(PoseStamped, "trajector", send, qos_profile_sensor_data)
     elif role in RECOGNIZERS:
         message = Hypothesis(labels=LABELS, probabilities=[0.25] * 4, starts=range(STARTS))
         message.evidence = array("d", [0.0] * STARTS * 2 * len(LABELS))
