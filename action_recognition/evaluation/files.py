@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
@@ -14,6 +13,7 @@ from action_recognition.evaluation.scoring import answering
 from action_recognition.progress import Progress, silent
 from action_recognition.recordings.cells import text_cell
 from action_recognition.recordings.tables import write_table
+from action_recognition.replacing import replacing
 
 FORMATS = ("svg", "pdf")
 
@@ -96,14 +96,5 @@ def _make_folder(folder: Path) -> None:
 def _write(path: Path, content: bytes) -> None:
     """The file appears whole, and a link in its place is replaced, not followed."""
     _make_folder(path.parent)
-    partial = path.with_name(f".{os.getpid()}.partial")
-    try:
-        try:
-            partial.write_bytes(content)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be written: {error.strerror}. Name a file in a writable folder."
-        ) from None
+    with replacing(path) as partial:
+        partial.write_bytes(content)

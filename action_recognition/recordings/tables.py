@@ -4,7 +4,6 @@ import functools
 import gzip
 import logging
 import math
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from action_recognition.errors import InputError
 from action_recognition.recordings.cells import read_text, seconds_cell, text_cell
 from action_recognition.recordings.grouping import Group, Grouping, Identity
 from action_recognition.recordings.sheets import Sheet, open_sheet
+from action_recognition.replacing import replacing
 from action_recognition.tracking.trials import LANDMARK, TRAJECTOR, Track, Trial
 
 _TEXTS = ("trial", "subject", "label")
@@ -84,19 +84,12 @@ def write_trials(path: Path, trials: Iterable[Trial]) -> None:
 
 def write_table(path: Path, rows: Iterable[Sequence[str]]) -> None:
     """Write cells, gzipped if `path` ends in .gz. The file appears whole or not at all."""
-    partial = path.resolve().parent / f".{path.name}.{os.getpid()}.partial"
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        try:
-            with opener(partial, "wt", encoding="utf-8", newline="") as file:
-                file.writelines(",".join(cells) + "\n" for cells in rows)
-            partial.replace(path.resolve())
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be written: {error.strerror}. Name a file in a writable folder."
-        ) from None
+    with (
+        replacing(path, through_link=True) as partial,
+        opener(partial, "wt", encoding="utf-8", newline="") as file,
+    ):
+        file.writelines(",".join(cells) + "\n" for cells in rows)
 
 
 def _table(trials: Sequence[Trial]) -> Iterator[list[str]]:
