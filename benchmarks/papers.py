@@ -1,14 +1,16 @@
 """Table 1 and figures 3 to 5 of Panzner and Cimiano, under their preset and the defaults.
 
-Each data set's results are kept in build/benchmarks, and `--draw` plots all that are there.
+All of it takes about seven hours of one core, so the options run it in pieces. Each piece is kept
+in build/benchmarks, and the table and the figure show all that are there.
 """
 
 import argparse
 import json
+from itertools import product
 
 import numpy as np
 import torch
-from common import ROOT, SIMULATED, few_examples, labels, show, splits
+from common import REAL, ROOT, SIMULATED, few_examples, labels, show, splits
 from matplotlib.figure import Figure
 from ours import choices, f1_of_voters, train, votes
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
@@ -22,30 +24,32 @@ from action_recognition.recognizers.lstm import paper
 from action_recognition.recognizers.lstm.stepping import LstmRecognizer
 from action_recognition.recognizers.protocol import FINISHED, score_sequences
 
-SETS = (SIMULATED, "Lincoln", "Charades six", "ECAT")
+SETS = (SIMULATED, *REAL)
 RESULTS = ROOT / "build" / "benchmarks"
 PRESETS = ("paper", "default")
 SHOWN = ("hmm", "lstm")
+COLUMNS = {True: "compressed", False: "not compressed"}
 SHARES = np.arange(1, 11) / 10
 EXAMPLES = (1, 2, 4, 8, 16, 32)
 EPOCHS_A_STAGE = 30
 
 
-def table_one(name, preset, compress, folds):
-    """Each recognizer's precision, recall and F1 by fold, and its confusions; and a model."""
-    results = {voter: {"folds": [], "confusions": 0} for voter in SHOWN}
-    for training, test in splits(name)[:folds][::-1]:
-        model = train(name, training, preset=preset, compress=compress)
-        truth, named = labels(test), votes(classify_trials(model, test))
-        for voter, own in results.items():
-            figures = precision_recall_fscore_support(
+def table_one(name, preset, compress, fold):
+    """Each recognizer's precision, recall, F1 and confusions on one fold; and the model."""
+    training, test = splits(name)[fold]
+    model = train(name, training, preset=preset, compress=compress)
+    truth, named = labels(test), votes(classify_trials(model, test))
+    return model, {
+        voter: {
+            "figures": precision_recall_fscore_support(
                 truth, named[voter], labels=sorted(set(truth)), average="macro", zero_division=0
-            )
-            own["folds"].append(figures[:3])
-            own["confusions"] += confusion_matrix(
-                truth, named[voter], labels=[*model.labels, "unknown"]
-            )[:-1]
-    return results, model
+            )[:3],
+            "confusions": confusion_matrix(truth, named[voter], labels=[*model.labels, "unknown"])[
+                :-1
+            ],
+        }
+        for voter in SHOWN
+    }
 
 
 def incremental_curve(name):
@@ -95,86 +99,79 @@ def stable_curve(model, test):
     return {x: stable_correctness(labels(test), [each[x] for each in named]) for x in SHOWN}
 
 
-def measure(name, folds):
-    training, test = splits(name)[0]
-    results = {"table": {}, "stable": {}}
-    for preset in PRESETS:
-        for compress in (True, False):
-            results["table"][f"{preset} {compress}"], model = table_one(
-                name, preset, compress, folds
-            )
+def measure(name, preset, fold):
+    """Figures 4 and 5 are drawn from the first fold."""
+    results = {}
+    for compress in (True, False):
+        model, results[COLUMNS[compress]] = table_one(name, preset, compress, fold)
+    if fold == 0:
+        training, test = splits(name)[0]
         if preset == "paper":
             model = train(name, training, preset=preset, epochs=100)
-        results["stable"][preset] = stable_curve(model, test)
-    results["curve"] = {"paper": incremental_curve(name), "default": retrained_curve(name)}
+        results["stable"] = stable_curve(model, test)
+        results["curve"] = incremental_curve(name) if preset == "paper" else retrained_curve(name)
     RESULTS.mkdir(parents=True, exist_ok=True)
-    (RESULTS / f"{name}.json").write_text(json.dumps(results, default=np.ndarray.tolist))
+    path = RESULTS / f"{name}, {preset}, {fold:02}.json"
+    path.write_text(json.dumps(results, default=np.ndarray.tolist))
 
 
-def cell(folds):
-    precision, recall, f1 = np.mean(folds, 0)
-    spread = f", σ {np.std(folds, 0)[2]:.2f}" if len(folds) > 1 else ""
-    return f"{f1:.2f} ({precision:.2f}, {recall:.2f}){spread}"
+def measured(name, preset):
+    return [json.loads(x.read_text()) for x in sorted(RESULTS.glob(f"{name}, {preset}, *.json"))]
+
+
+def cell(folds, column, voter):
+    figures = [fold[column][voter]["figures"] for fold in folds]
+    precision, recall, f1 = np.mean(figures, 0)
+    spread = f" ± {np.std(figures, 0)[2]:.2f}" if len(folds) > 1 else ""
+    return f"{f1:.2f}{spread} ({precision:.2f}, {recall:.2f})"
 
 
 def draw():
-    paths = {name: RESULTS / f"{name}.json" for name in SETS}
-    found = {name: json.loads(path.read_text()) for name, path in paths.items() if path.exists()}
+    found = {name: {x: folds for x in PRESETS if (folds := measured(name, x))} for name in SETS}
+    found = {name: presets for name, presets in found.items() if presets}
+    cells = [(column, voter) for voter in SHOWN for column in COLUMNS.values()]
     rows = [
-        [
-            name,
-            preset,
-            voter,
-            *(cell(own["table"][f"{preset} {x}"][voter]["folds"]) for x in (True, False)),
-        ]
-        for name, own in found.items()
-        for preset in PRESETS
-        for voter in SHOWN
+        [name, preset, f"{len(folds)} of {len(splits(name))}", *(cell(folds, *x) for x in cells)]
+        for name, presets in found.items()
+        for preset, folds in presets.items()
     ]
-    show(
-        "Table 1: F1 (precision, recall)", ["", "preset", "", "compressed", "not compressed"], rows
-    )
+    header = ["", "preset", "folds", *(f"{voter}, {column}" for column, voter in cells)]
+    show("Table 1: F1 ± σ (precision, recall)", header, rows)
     figure = Figure((15, 2.5 * len(found)), layout="constrained")
-    for axes, (name, own) in zip(
-        figure.subplots(len(found), 6, squeeze=False), found.items(), strict=True
-    ):
-        draw_row(axes, name, own)
+    grid = figure.subplots(len(found), 6, squeeze=False)
+    for axes, (name, presets) in zip(grid, found.items(), strict=True):
+        axes[0].set_ylabel(f"{name}\ntrue class")
+        for preset, folds in presets.items():
+            draw_preset(axes, preset, folds)
+    figure.legend(*grid[0, 5].get_legend_handles_labels(), loc="outside lower right", ncols=4)
     figure.savefig(ROOT / "docs" / "papers.png", dpi=80)
 
 
-def draw_row(axes, name, results):
-    matrices = [(preset, voter) for preset in PRESETS for voter in SHOWN]
-    for axis, (preset, voter) in zip(axes, matrices, strict=False):
-        counts = np.array(results["table"][f"{preset} {preset == 'paper'}"][voter]["confusions"])
-        axis.imshow(
-            counts / np.maximum(counts.sum(1, keepdims=True), 1),
-            aspect="auto",
-            cmap="Blues",
-            vmin=0,
-            vmax=1,
-        )
+def draw_preset(axes, preset, folds):
+    for index, voter in enumerate(SHOWN):
+        column = COLUMNS[preset == "paper"]
+        counts = np.sum([fold[column][voter]["confusions"] for fold in folds], 0)
+        shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
+        axis = axes[len(SHOWN) * PRESETS.index(preset) + index]
+        axis.imshow(shares, aspect="auto", cmap="Blues", vmin=0, vmax=1)
         axis.set(title=f"{voter}, {preset}", xlabel="named (last: rejected)", xticks=[], yticks=[])
-    axes[0].set_ylabel(f"{name}\ntrue class")
-    for axis, key, x in ((axes[4], "curve", EXAMPLES), (axes[5], "stable", SHARES)):
-        for preset, style in (("paper", "--"), ("default", "-")):
-            for index, voter in enumerate(SHOWN):
-                axis.plot(
-                    x, results[key][preset][voter], f"C{index}{style}", label=f"{voter}, {preset}"
-                )
-        axis.set_ylim(0, 1.02)
-    axes[4].set(xscale="log", xlabel="examples a class", ylabel="F1")
+        style = f"C{index}{'--' if preset == 'paper' else '-'}"
+        if "curve" in folds[0]:
+            axes[4].plot(EXAMPLES, folds[0]["curve"][voter], style)
+            axes[5].plot(SHARES, folds[0]["stable"][voter], style, label=f"{voter}, {preset}")
+    axes[4].set(xscale="log", xlabel="examples a class", ylabel="F1", ylim=(0, 1.02))
     axes[4].set_xticks(EXAMPLES, EXAMPLES)
-    axes[5].set(xlabel="share seen", ylabel="right and stable")
-    if name == "ECAT":
-        axes[5].legend(fontsize=7)
+    axes[5].set(xlabel="share seen", ylabel="right and stable", ylim=(0, 1.02))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=SETS)
-    parser.add_argument("--folds", type=int, help="run only so many of each set's folds")
+    parser.add_argument("--presets", nargs="+", choices=PRESETS, default=PRESETS)
+    parser.add_argument("--folds", nargs="+", type=int, help="their numbers, from 0")
     parser.add_argument("--draw", action="store_true", help="measure nothing")
     arguments = parser.parse_args()
     for each in () if arguments.draw else arguments.sets:
-        measure(each, arguments.folds)
+        for piece in product(arguments.presets, arguments.folds or range(len(splits(each)))):
+            measure(each, *piece)
     draw()
