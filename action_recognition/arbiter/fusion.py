@@ -1,6 +1,8 @@
 """Joins the recognizers' evidence into one distribution over the known labels."""
 
+import math
 from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,15 +14,23 @@ _ODD_TRIALS = 2
 _PRIOR_TRIALS = 10  # that the unmeasured weights count for
 _PRIOR_SPREAD = 0.5  # of a weight, plus its unmeasured value
 
+Steps = TypeVar("Steps", int, Ints)
 
-def scores(name: str, evidence: Floats, steps: Ints | int) -> Floats:
-    """(..., labels): evidence on a scale that suits actions of any length, with 0 for the best."""
+
+def scores(evidence: Floats, steps: Floats | Ints | float) -> Floats:
+    """(..., labels): evidence on a scale that suits actions of any length, with 0 for the best.
+
+    `steps` are as `counted_steps` gives them, and broadcast against the evidence.
+    """
     # The floor stands for ln 0. A recognizer that rejects every label then favours none.
     evidence = np.maximum(evidence, -1e100)
-    deficit = evidence - evidence.max(-1, keepdims=True)
-    if MEMBERS[name].is_cumulative:
-        deficit /= np.sqrt(steps)[..., None]
-    return np.asarray(np.maximum(deficit, -_MAX_DEFICIT))
+    evidence -= np.fmax.reduce(evidence, -1, keepdims=True)
+    evidence /= steps**0.5
+    return np.maximum(evidence, -_MAX_DEFICIT, out=evidence)
+
+
+def counted_steps(name: str, steps: Steps) -> Steps | int:
+    return steps if MEMBERS[name].is_cumulative else 1
 
 
 def spread_over(labels: Sequence[str], known: Sequence[str], values: Floats) -> Floats:
@@ -32,24 +42,22 @@ def spread_over(labels: Sequence[str], known: Sequence[str], values: Floats) -> 
     return spread
 
 
-def fuse(votes: Mapping[str, Floats], weights: Mapping[str, float]) -> Floats:
-    """(..., labels) log probabilities: a weighted sum of scores.
+def fuse(votes: Floats, weights: Floats) -> Floats:
+    """(..., labels) log probabilities: a weighted sum of (..., recognizers, labels) scores.
 
     NaN abstains. Such a recognizer shares out among the labels that it knows what the others
     gave to those labels together, and leaves the rest as they were.
     """
-    total = np.zeros(next(iter(votes.values())).shape)
-    partial = []
-    for name, vote in votes.items():
-        if np.isnan(vote).any():
-            partial.append(weights[name] * vote)
-        else:
-            total += weights[name] * vote
-    for vote in partial:
-        abstains = np.isnan(vote)
-        before = np.where(abstains, -1e6, total)
-        after = np.where(abstains, -1e6, total + vote)
-        total = np.where(abstains, total, after + _log_sum(before) - _log_sum(after))
+    total = weights @ votes
+    if math.isnan(total.sum()):
+        weighted = np.moveaxis(weights[:, None] * votes, -2, 0)
+        is_partial = np.isnan(weighted).reshape(len(weights), -1).any(1)
+        total = weighted[~is_partial].sum(0)
+        for vote in weighted[is_partial]:
+            abstains = np.isnan(vote)
+            before = np.where(abstains, -1e6, total)
+            after = np.where(abstains, -1e6, total + vote)
+            total = np.where(abstains, total, after + _log_sum(before) - _log_sum(after))
     return total - _log_sum(total)
 
 
@@ -62,10 +70,11 @@ def fit_weights(votes: Mapping[str, Floats], truth: Ints) -> dict[str, float]:
     from scipy.optimize import minimize  # slow to import, and of no use to the nodes
 
     unmeasured = np.array([MEMBERS[name].weight for name in votes])
+    stacked = np.stack(list(votes.values()), axis=-2)
     odd = _ODD_TRIALS / (len(truth) + 2 * _ODD_TRIALS)
 
     def loss(weights: Floats) -> float:
-        fused = fuse(votes, dict(zip(votes, weights, strict=True)))
+        fused = fuse(stacked, weights)
         prior = (((weights - unmeasured) / (_PRIOR_SPREAD + unmeasured / 2)) ** 2).sum() / 2
         right = np.exp(fused[np.arange(len(truth)), truth])
         return float(prior - np.log((1 - odd) * right + odd / fused.shape[1]).sum())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from action_recognition.arbiter.fusion import fuse, scores, spread_over
+from action_recognition.arbiter.fusion import counted_steps, fuse, scores, spread_over
 from action_recognition.arbiter.rejection import motion_credit, radius
 from action_recognition.arrays import Floats
 from action_recognition.labels import UNKNOWN
@@ -59,26 +59,22 @@ class Judge:
         subjects = [len(model.manifest.classes[label].subjects) for label in self.labels]
         self.radii = np.array(list(map(radius, outline.spacings, subjects)))
         self.motion_credit = motion_credit(self.radii)
-        weights = model.manifest.fusion_weights
-        self._weights = {
-            phase: {name: both[phase] for name, both in weights.items()}
-            for phase in (ONGOING, FINISHED)
-        }
+        self._weights = model.manifest.fusion_weights
+        self._scales = -1 / self.radii
 
     def misfit(self, outline_evidence: Floats) -> Floats:
         """(..., labels) to (...): the least distance to a class, in units of its radius."""
-        return np.asarray((outline_evidence / -self.radii).min(-1))
+        return np.asarray((outline_evidence * self._scales).min(-1))
 
     def verdict(self, votes: Mapping[str, Vote], steps: int, phase: int) -> Verdict:
         misfits = self.misfit(votes[OUTLINE].evidence).tolist()
         misfit = misfits[phase]
         if misfits[ONGOING] < _CUT_SHORT * misfit:
             phase = ONGOING
-        scaled = {
-            name: spread_over(self.labels, labels, scores(name, evidence[phase], steps))
-            for name, (labels, evidence) in votes.items()
-        }
-        probabilities = np.exp(fuse(scaled, self._weights[phase])).tolist()
+        evidence = [spread_over(self.labels, known, both[phase]) for known, both in votes.values()]
+        lengths = np.array([[counted_steps(name, steps)] for name in votes])
+        weights = np.array([self._weights[name][phase] for name in votes])
+        probabilities = np.exp(fuse(scores(np.array(evidence), lengths), weights)).tolist()
         likeliest = max(probabilities)
         best = self.labels[probabilities.index(likeliest)]
         is_known = (1 + math.tanh((1 - misfit) / (2 * _EDGE_WIDTH))) / 2

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from action_recognition.arbiter.fusion import fit_weights, fuse, scores, spread_over
+from action_recognition.arbiter.fusion import counted_steps, fit_weights, fuse, scores, spread_over
 from action_recognition.arrays import Floats, Ints
 from action_recognition.model.examples import Example
 from action_recognition.model.model import Model, unpack
@@ -57,15 +57,17 @@ def calibrate(model: Model, examples: Sequence[Example], progress: Progress = si
             shape = (len(shares), len(held_out), len(model.labels))
             table = votes[phase].setdefault(name, np.full(shape, np.nan))
             sequences = [prefix(held_out[row].seen, share) for share in shares for row in rows]
-            steps = np.array([len(sequence.ids) for sequence in sequences])
-            voted = scores(name, score_sequences(recognizer, sequences)[:, phase], steps)
+            steps = counted_steps(name, np.array([[len(sequence.ids)] for sequence in sequences]))
+            voted = scores(score_sequences(recognizer, sequences)[:, phase], steps)
             voted = spread_over(model.labels, recognizer.labels, voted)
             table[:, rows] = voted.reshape(len(shares), len(rows), -1)
     weights = {}
     for phase, shares in _SHARES.items():
         votes[phase] = {name: np.concatenate(list(table)) for name, table in votes[phase].items()}
         weights[phase] = fit_weights(votes[phase], np.tile(truth, len(shares)))
-    accuracy = float(np.mean(fuse(votes[FINISHED], weights[FINISHED]).argmax(1) == truth))
+    finished = np.stack(list(votes[FINISHED].values()), axis=-2)
+    fused = fuse(finished, np.array(list(weights[FINISHED].values())))
+    accuracy = float(np.mean(fused.argmax(1) == truth))
     both = {name: (weights[ONGOING][name], weights[FINISHED][name]) for name in weights[FINISHED]}
     return Calibrated(Model(replace(manifest, measured_weights=both), model.parts), accuracy)
 

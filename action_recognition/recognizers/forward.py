@@ -7,58 +7,56 @@ import numpy as np
 
 from action_recognition.arrays import Floats
 from action_recognition.qtc.states import Observations
-from action_recognition.recognizers.hmm.merging import BOUNDARY
+
+# State 0 emits nothing. Its row holds the transitions from the start state, and its column those
+# to the end state.
+BOUNDARY = 0
+# What a run's memory holds for each class.
+_EVIDENCE = slice(0, 2)  # if the action is unfinished, and if it is finished
+_STATES = slice(2, None)  # a 1, and then the probabilities of the next state
 
 
-class Hmm(NamedTuple):
-    """Probabilities, laid out as in `ViterbiCounts`."""
+class Chain(NamedTuple):
+    """A Markov model over hidden states, as probabilities."""
 
-    transitions: Floats
-    emissions: Floats
+    transitions: Floats  # (states, states)
+    emissions: Floats  # (states, symbols)
+    nonsense: int | None = None  # a state that emits as the background does
 
 
-class HmmRecognizer:
-    """Evidence is ln P(states | class) - ln P(states | background): equation 5, scaled.
+class ForwardRecognizer:
+    """Evidence is ln P(symbols | class) - ln P(symbols | background)."""
 
-    A run's memory holds, for each class, its evidence and its normalized forward probabilities.
-    """
-
-    def __init__(self, models: Mapping[str, Hmm], background: Floats) -> None:
-        self.labels = tuple(models)
-        self._background = background
-        size = max(len(model.transitions) for model in models.values())
-        self._transitions = np.zeros((len(models), size, size))
-        self._emissions = np.zeros((len(models), len(background), size))
-        for index, (transitions, emissions) in enumerate(models.values()):
-            self._transitions[index, : len(transitions), : len(transitions)] = transitions
-            self._emissions[index, :, : len(emissions)] = emissions.T
+    def __init__(self, chains: Mapping[str, Chain], background: Floats) -> None:
+        self.labels = tuple(chains)
+        self._surprise = np.exp(-background)[..., None, None]
+        size = 1 + max(len(chain.transitions) for chain in chains.values())
+        # With a first column of ones, one product gives the total and the next state.
+        self._transitions = np.zeros((len(chains), size, size))
+        self._transitions[..., 0] = 1
+        self._emissions = np.zeros((len(background), len(chains), size))
+        self._nonsense = np.zeros((len(chains), size))
+        for index, (transitions, emissions, nonsense) in enumerate(chains.values()):
+            own = slice(1, 1 + len(transitions))
+            self._transitions[index, own, own] = transitions
+            self._emissions[:, index, own] = emissions.T
+            if nonsense is not None:
+                self._nonsense[index, 1 + nonsense] = 1
 
     def blank_memory(self) -> Floats:
-        memory = np.zeros((len(self.labels), 1 + self._transitions.shape[1]))
-        memory[:, 1 + BOUNDARY] = 1
-        return memory.ravel()
+        return np.pad(self._transitions[:, 1 + BOUNDARY], ((0, 0), (_STATES.start, 0))).ravel()
 
     def advance(self, memory: Floats, seen: Observations) -> Floats:
-        old = self._by_class(memory)
-        forward = old[..., 1:] @ self._transitions
-        forward *= self._emissions[:, seen.ids]
-        total = forward.sum(-1)
-        memory = np.empty_like(memory)
-        new = self._by_class(memory)
-        new[..., 0] = old[..., 0] + _log(total) - self._background[seen.previous_ids, seen.ids]
-        new[..., 1:] = forward / np.maximum(total, 1e-300)[..., None]
-        return memory
+        old = memory.reshape(len(memory), len(self.labels), -1)
+        ratios = self._emissions[seen.ids] * self._surprise[seen.previous_ids, seen.ids]
+        forward = old[..., _STATES] * (ratios + self._nonsense)
+        onward = (forward.swapaxes(0, 1) @ self._transitions).swapaxes(0, 1)
+        new = np.empty_like(old)
+        with np.errstate(divide="ignore"):  # an unsmoothed model gives zeros
+            np.add(np.log(onward[..., :2]), old[..., :1], out=new[..., _EVIDENCE])
+        np.divide(onward, onward[..., :1] + 1e-300, out=new[..., _STATES])
+        return new.reshape(len(memory), -1)
 
     def evidence(self, memory: Floats) -> Floats:
-        classes = self._by_class(memory)
-        ending = (classes[..., 1:] @ self._transitions[:, :, BOUNDARY, None])[..., 0]
-        return np.stack([classes[..., 0].T, (classes[..., 0] + _log(ending)).T], axis=1)
-
-    def _by_class(self, memory: Floats) -> Floats:
-        """A (classes, runs, 1 + states) view."""
-        return memory.reshape(len(memory), len(self.labels), -1).swapaxes(0, 1)
-
-
-def _log(probabilities: Floats) -> Floats:
-    with np.errstate(divide="ignore"):  # an unsmoothed model gives zeros
-        return np.log(probabilities)
+        by_class = memory.reshape(len(memory), len(self.labels), -1)
+        return by_class[..., _EVIDENCE].swapaxes(1, 2).copy()

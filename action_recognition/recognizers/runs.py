@@ -1,5 +1,7 @@
 """The steps at which an action may have begun, and a recognizer's memory of each."""
 
+import math
+
 import numpy as np
 
 from action_recognition.arrays import Floats
@@ -25,6 +27,7 @@ class Runs:
         self._horizon = horizon
         self._blank = recognizer.blank_memory()[None]
         self._memory = self._blank[:0]
+        self._ends: list[float] = []  # of each run: the first step that it will not see
         self._onsets: list[int] = []
         self._last: QtcState | None = None
 
@@ -35,18 +38,23 @@ class Runs:
         is_onset = last is not None and last.pause > 0 and not state.pause
         if is_onset:
             self._onsets = [*self._onsets, index][-_MAX_ONSETS:]
-        kept = [row for row, start in enumerate(self.starts) if last and self._lives(start, index)]
-        memory = self._memory if len(kept) == len(self.starts) else self._memory[kept]
-        self.starts = [self.starts[row] for row in kept]
-        if is_onset or not kept or (index % 2 == 0 and not state.pause):
-            self.starts.append(index)
+            self._ends = list(map(self._end_of, self.starts))
+        memory = self._memory
+        if not last or min(self._ends) <= index:
+            kept = [row for row, end in enumerate(self._ends) if last and end > index]
+            memory = memory.take(kept, 0)
+            self.starts = [self.starts[row] for row in kept]
+            self._ends = [self._ends[row] for row in kept]
+        if is_onset or not self.starts or (index % 2 == 0 and not state.pause):
+            self.starts = [*self.starts, index]  # a new list, since hypotheses hold the old one
+            self._ends.append(self._end_of(index))
             memory = np.concatenate([memory, self._blank])
         self._last = state
         seen = Observations.single(state, (last or state).state_id)
         self._memory = self._recognizer.advance(memory, seen)
         return self._recognizer.evidence(self._memory)
 
-    def _lives(self, start: int, index: int) -> bool:
+    def _end_of(self, start: int) -> float:
         if start == 0 or start in self._onsets:
-            return True
-        return index - start < min(self._horizon, _LIFETIME * (start & -start))
+            return math.inf
+        return start + min(self._horizon, _LIFETIME * (start & -start))

@@ -1,11 +1,12 @@
 """One recognizer as a stage: states in, hypotheses out."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from action_recognition.arbiter.fusion import scores
+from action_recognition.arbiter.fusion import counted_steps, scores
 from action_recognition.arrays import Floats
 from action_recognition.model.model import Model
 from action_recognition.qtc.states import MAX_STREAMS, QtcState, Step
@@ -29,14 +30,12 @@ class Hypothesis(NamedTuple):
         That is the oldest start that can still belong to one action. For a recognizer that
         weighs evidence against the background, it is the best supported of those.
         """
-        rows = [row for row, at in enumerate(self.starts) if self.step.index - at <= horizon] or [
-            -1
-        ]
-        ongoing, row = self.evidence[:, ONGOING], rows[0]
+        ongoing = self.evidence[:, ONGOING]
+        row = min(bisect_left(self.starts, self.step.index - horizon), len(self.starts) - 1)
         if self.starts[row] and MEMBERS[self.recognizer].is_cumulative:
-            row = rows[int(ongoing[rows].max(1).argmax())]
-        start = self.starts[row]
-        weights = np.exp(scores(self.recognizer, ongoing[row], self.step.index - start + 1))
+            row += int(ongoing[row:].argmax()) // len(self.labels)
+        steps = counted_steps(self.recognizer, self.step.index - self.starts[row] + 1)
+        weights = np.exp(scores(ongoing[row], steps))
         return row, weights / weights.sum()
 
 

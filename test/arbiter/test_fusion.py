@@ -5,16 +5,15 @@ from action_recognition.arbiter.fusion import fit_weights, fuse, scores
 
 
 def test_a_recognizer_does_not_vote_against_a_label_it_has_not_learned():
-    others = {"hmm": np.log([0.2, 0.2, 0.6])}
-    weights = {"hmm": 1.0, "lstm": 1.0}
+    votes = np.log([[0.2, 0.2, 0.6], [1, 1 / 3, np.nan]])
 
-    fused = fuse(others | {"lstm": np.array([0.0, np.log(1 / 3), np.nan])}, weights)
+    fused = fuse(votes, np.ones(2))
 
     assert np.exp(fused) == pytest.approx([0.3, 0.1, 0.6])
 
 
 def test_a_recognizer_that_rejects_everything_favours_nothing():
-    assert scores("hmm", np.full(3, -np.inf), 10).tolist() == [0, 0, 0]
+    assert scores(np.full(3, -np.inf), 10).tolist() == [0, 0, 0]
 
 
 def test_weight_goes_to_whoever_is_right_and_calibrates_the_result():

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from hmmlearn.hmm import CategoricalHMM
 
+from action_recognition.recognizers.forward import Chain, ForwardRecognizer
 from action_recognition.recognizers.hmm import learning
-from action_recognition.recognizers.hmm.forward import Hmm, HmmRecognizer
 from action_recognition.recognizers.hmm.merging import ViterbiCounts, merge_states
 from action_recognition.recognizers.options import LearningOptions
 from action_recognition.recognizers.protocol import FINISHED, ONGOING, score_sequences
@@ -58,8 +58,8 @@ def test_the_forward_pass_agrees_with_hmmlearn():
     reference.emissionprob_ = random.dirichlet(np.ones(7), 5)
     transitions = np.pad(reference.transmat_, (1, 0))
     transitions[0, 1:] = reference.startprob_
-    model = Hmm(transitions, np.pad(reference.emissionprob_, ((1, 0), (0, 0))))
-    recognizer = HmmRecognizer({"only": model}, background=np.zeros((7, 7)))
+    model = Chain(transitions, np.pad(reference.emissionprob_, ((1, 0), (0, 0))))
+    recognizer = ForwardRecognizer({"only": model}, background=np.zeros((7, 7)))
     sequences = [random.integers(7, size=length) for length in (1, 10, 2000)]
 
     ours = score_sequences(recognizer, list(map(of_ids, sequences)))[:, ONGOING, 0]

@@ -9,8 +9,8 @@ from action_recognition.arrays import Floats, NamedArrays
 from action_recognition.qtc.calculus import Calculus
 from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.background import background, confusion
-from action_recognition.recognizers.hmm.forward import Hmm, HmmRecognizer
-from action_recognition.recognizers.hmm.merging import BOUNDARY, ViterbiCounts, merge_states
+from action_recognition.recognizers.forward import BOUNDARY, Chain, ForwardRecognizer
+from action_recognition.recognizers.hmm.merging import ViterbiCounts, merge_states
 from action_recognition.recognizers.options import LearningOptions
 
 PRIOR_WEIGHT = 0.7
@@ -36,26 +36,27 @@ def learn(
     return {"transitions": counts.transitions, "emissions": counts.emissions}
 
 
-def load(classes: Mapping[str, NamedArrays], options: LearningOptions) -> HmmRecognizer:
+def load(classes: Mapping[str, NamedArrays], options: LearningOptions) -> ForwardRecognizer:
+    """The evidence is equation 5, over the background's."""
     models = {
-        label: Hmm(_normalized(counts["transitions"]), _normalized(counts["emissions"]))
+        label: Chain(_normalized(counts["transitions"]), _normalized(counts["emissions"]))
         for label, counts in classes.items()
     }
     if options.preset != "paper":
         models = {label: _smoothed(model, options.calculus) for label, model in models.items()}
-    return HmmRecognizer(models, background(options.calculus))
+    return ForwardRecognizer(models, background(options.calculus))
 
 
-def _smoothed(model: Hmm, calculus: Calculus) -> Hmm:
+def _smoothed(model: Chain, calculus: Calculus) -> Chain:
     """Let a performance differ from the demonstrations in states and in pace."""
-    transitions, emissions = model
+    transitions, emissions, _ = model
     states = len(transitions)
     onward = _normalized(transitions * (1 - np.eye(states)))
     skips = onward[:, 1:] @ onward[1:]
     stays = np.diag(np.arange(states) != BOUNDARY)
     transitions = transitions + _LINGER * stays + _SKIP * skips + _STRAY / states
     neighbours = emissions @ confusion(calculus, _CONFUSION_WIDTH)
-    return Hmm(_normalized(transitions), (1 - _CONFUSED) * emissions + _CONFUSED * neighbours)
+    return Chain(_normalized(transitions), (1 - _CONFUSED) * emissions + _CONFUSED * neighbours)
 
 
 def _normalized(counts: Floats) -> Floats:

@@ -7,10 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from action_recognition.arrays import Floats, Ints
+from action_recognition.recognizers.forward import BOUNDARY
 
-# State 0 emits nothing. Its row holds the transitions from the start state, and its column those
-# to the end state.
-BOUNDARY = 0
 _CANDIDATES_PER_STATE = 3
 _KL_SMOOTHING = 0.05
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from action_recognition.arrays import Floats, Ints
+from action_recognition.arrays import Floats, Ints, columns, from_columns
 from action_recognition.qtc.calculus import Calculus
 
 _TINY = 1e-12
@@ -21,26 +21,24 @@ def typical_sizes(measures: Floats) -> Floats:
 
 def rich_features(symbols: Floats, measures: Floats, sizes: Floats) -> Floats:
     """(..., features) from (..., 4) symbols and (..., len(Measures)) measures."""
-    distance = measures[..., :1] / sizes[0]
-    speeds = measures[..., 1:5] / sizes[1]
-    relative = speeds[..., ::2] + speeds[..., 1::2]  # apart, and around each other
-    own = np.hypot(speeds[..., :2], speeds[..., 2:])
-    unit = speeds / (np.concatenate([own, own], axis=-1) + 0.1)
-    away, landmark_away, right, landmark_right = (unit[..., i : i + 1] for i in range(4))
-    unbounded = [
-        speeds,
-        relative,
-        own,
-        relative / (distance + 0.1),
-        measures[..., 5:6] / sizes[0],
-        measures[..., 6:7] / sizes[1],
-    ]
-    features = [
-        np.arcsinh(3 * np.concatenate(unbounded, axis=-1)),
-        symbols,
-        unit,
-        np.log(distance + 0.05),
-        away * landmark_away + right * landmark_right,
-        away * landmark_right - right * landmark_away,
-    ]
-    return np.concatenate(features, axis=-1)
+    size, pace = sizes.tolist()
+    distance, *speeds, height, climb, _ = columns(measures)
+    distance = distance / size
+    away, landmark_away, right, landmark_right = speeds = [speed / pace for speed in speeds]
+    apart, around = away + landmark_away, right + landmark_right
+    own = (away**2 + right**2) ** 0.5, (landmark_away**2 + landmark_right**2) ** 0.5
+    unit = [speed / (whole + 0.1) for speed, whole in zip(speeds, own * 2, strict=True)]
+    unbounded = [*speeds, apart, around, *own, apart / (distance + 0.1), around / (distance + 0.1)]
+    unbounded += [height / size, climb / pace]
+    features = from_columns(
+        [
+            *unbounded,
+            *columns(symbols),
+            *unit,
+            np.log(distance + 0.05),
+            unit[0] * unit[1] + unit[2] * unit[3],
+            unit[0] * unit[3] - unit[2] * unit[1],
+        ]
+    )
+    features[..., : len(unbounded)] = np.arcsinh(3 * features[..., : len(unbounded)])
+    return features

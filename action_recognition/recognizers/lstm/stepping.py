@@ -20,7 +20,7 @@ class LstmRecognizer:
     - `readout` (read + 1, 2·labels): for unfinished and finished actions. It reads the cells'
       output and, unless the network is the paper's, that output's mean and maximum so far.
 
-    A run's memory holds each network's cell states, outputs, their sum and maximum, and its age.
+    A run's memory holds all networks' cell states, outputs, their mean and maximum; then its age.
     """
 
     def __init__(
@@ -36,17 +36,22 @@ class LstmRecognizer:
         self._symbols = options.calculus.symbol_table.astype(float)
         self._sizes = arrays.get("sizes")
         chosen = slice(None) if network is None else slice(network, network + 1)
-        self._cells = arrays["gates"].shape[-1] // 4
+        gates, readout = arrays["gates"][chosen], arrays["readout"][chosen]
+        self._networks, self._cells = networks, cells = len(gates), gates.shape[-1] // 4
         # With sigmoid(x) = (1 + tanh(x/2))/2, one tanh serves all four gates.
-        self._gates = arrays["gates"][chosen] * np.repeat([0.5, 0.5, 1, 0.5], self._cells)
-        self._gates = self._gates.astype(np.float32)
-        is_kept = np.tile([label is not None for label in labels], 2)
-        self._readout = np.ascontiguousarray(arrays["readout"][chosen][..., is_kept])
+        gates = (gates * np.repeat([0.5, 0.5, 1, 0.5], cells)).astype(np.float32)
+        by_gate = gates.reshape(networks, -1, 4, cells).transpose(2, 0, 1, 3)
+        self._from_input, self._from_output, self._biases = (
+            part.copy() for part in np.split(by_gate, [-1 - cells, -1], axis=2)
+        )
+        readout = readout[..., np.tile([label is not None for label in labels], 2)] / networks
+        by_kind = readout[:, :-1].reshape(networks, -1, cells, readout.shape[-1]).swapaxes(0, 1)
+        self._readout = by_kind.reshape(-1, readout.shape[-1]).astype(np.float32)
+        self._readout_biases = readout[:, -1].sum(0, dtype=float)
 
     def blank_memory(self) -> Floats:
-        memory = np.zeros((len(self._gates), 4 * self._cells + 1), dtype=np.float32)
-        memory[:, 3 * self._cells : -1] = -1
-        return memory.ravel()
+        kinds = np.repeat([0, 0, 0, -1], self._networks * self._cells)
+        return np.append(kinds, 0).astype(np.float32)
 
     def advance(self, memory: Floats, seen: Observations) -> Floats:
         if self._sizes is None:
@@ -57,32 +62,31 @@ class LstmRecognizer:
 
     def step(self, memory: Floats, inputs: Floats) -> Floats:
         """`advance`, given the network's (runs or 1, inputs)."""
-        n, width = self._cells, inputs.shape[1]
-        memory = memory.copy()
-        state = self._by_network(memory)
-        cell, output = state[..., :n], state[..., n : 2 * n]
-        gates = output @ self._gates[:, width:-1]
-        gates += inputs @ self._gates[:, :width] + self._gates[:, -1:]
+        # NumPy is far quicker on contiguous blocks, so the work is done on a rearranged copy.
+        state = self._by_kind(memory).copy()
+        cell, output, mean, peak = state[0], state[1], state[2], state[3]
+        age = memory[:, -1:] + 1
+        gates = output @ self._from_output
+        gates += inputs @ self._from_input + self._biases
         np.tanh(gates, out=gates)
         opened = 0.5 * gates + 0.5
-        cell[:] = opened[..., n : 2 * n] * cell + opened[..., :n] * gates[..., 2 * n : 3 * n]
-        np.multiply(opened[..., 3 * n :], np.tanh(cell), out=output)
-        state[..., 2 * n : 3 * n] += output
-        np.maximum(state[..., 3 * n : -1], output, out=state[..., 3 * n : -1])
-        state[..., -1] += 1
+        cell *= opened[1]
+        cell += opened[0] * gates[2]
+        np.multiply(opened[3], np.tanh(cell), out=output)
+        mean += (output - mean) / age
+        np.maximum(peak, output, out=peak)
+        memory = np.empty_like(memory)
+        self._by_kind(memory)[:] = state
+        memory[:, -1:] = age
         return memory
 
     def evidence(self, memory: Floats) -> Floats:
-        n = self._cells
-        state = self._by_network(memory)
-        read = state[..., n:-1].copy()
-        read[..., n : 2 * n] /= state[..., -1:]
-        weights, biases = self._readout[:, :-1], self._readout[:, -1:]
-        logits = (read[..., : weights.shape[1]] @ weights + biases).mean(0, dtype=float)
-        logits = logits.reshape(len(memory), 2, -1)
-        logits -= logits.max(-1, keepdims=True)
-        return np.asarray(logits - np.log(np.exp(logits).sum(-1, keepdims=True)))
+        first = self._networks * self._cells
+        read = memory[:, first : first + len(self._readout)]
+        logits = (read @ self._readout + self._readout_biases).reshape(len(memory), 2, -1)
+        return np.asarray(logits - np.logaddexp.reduce(logits, -1, keepdims=True))
 
-    def _by_network(self, memory: Floats) -> Floats:
-        """A (networks, runs, 4·cells + 1) view."""
-        return memory.reshape(len(memory), len(self._gates), -1).swapaxes(0, 1)
+    def _by_kind(self, memory: Floats) -> Floats:
+        """A (4, networks, runs, cells) view."""
+        shape = len(memory), 4, self._networks, self._cells
+        return memory[:, :-1].reshape(shape).transpose(1, 2, 0, 3)

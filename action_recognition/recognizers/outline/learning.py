@@ -9,6 +9,7 @@ from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.options import LearningOptions
 from action_recognition.recognizers.outline import summaries
 from action_recognition.recognizers.outline.spacing import has_both_sides, spacings
+from action_recognition.recognizers.protocol import FINISHED, ONGOING
 
 MAX_KEPT = 64  # demonstrations a class; bounds the cost of a step
 _SHARES = np.array([0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0])  # of each, for unfinished actions
@@ -30,15 +31,18 @@ class OutlineRecognizer:
                 if has_both_sides(kept[:, -1])
                 else kept
             )
-        points = np.concatenate(known)
+        # Each class has its prefixes, and then its whole outlines.
+        groups = [part for kept in known for part in (np.concatenate(kept[:, :-1]), kept[:, -1])]
+        points, sizes = np.concatenate(groups), list(map(len, groups))
+        self._firsts = np.cumsum(sizes) - sizes
         self._mask = np.ones(points.shape[-1])
         # Demonstrations in two dimensions say nothing of how high a tracker should sit.
-        self._mask[summaries.HEIGHT_COORDINATES] = points[..., summaries.HEIGHT_COORDINATES].any()
-        sizes = [len(kept) for kept in known]
-        self._firsts = np.cumsum(sizes) - sizes
-        # |x - p|² - |x|² for all points p is one product with (x, 1).
-        flat = points.swapaxes(0, 1).reshape(-1, points.shape[-1])
-        self._points = np.vstack([-2 * flat.T, (flat**2).sum(1)])
+        self._mask[summaries.HEIGHT_COORDINATES] = points[:, summaries.HEIGHT_COORDINATES].any()
+        # |x - p|² - |x|² for all points p is one product with (x, 1). About the points' centre,
+        # single precision is enough for it.
+        self._centre = points.mean(0)
+        points -= self._centre
+        self._points = np.vstack([-2 * points.T, (points**2).sum(1)]).astype(np.float32, order="C")
 
     def blank_memory(self) -> Floats:
         return summaries.blank_summary()
@@ -47,12 +51,14 @@ class OutlineRecognizer:
         return summaries.extended(memory, seen)
 
     def evidence(self, memory: Floats) -> Floats:
-        outlines = summaries.outlines(memory) * self._mask
-        partial = np.concatenate([outlines, np.ones((len(memory), 1))], axis=1) @ self._points
-        partial = partial.reshape(len(memory), len(_SHARES), -1)
-        both = np.stack([partial.min(1), partial[:, -1]], axis=1)
-        nearest = np.minimum.reduceat(both, self._firsts, axis=2)
-        return np.asarray(-np.sqrt(np.maximum(nearest + (outlines**2).sum(1)[:, None, None], 0)))
+        outlines = summaries.outlines(memory) * self._mask - self._centre
+        extended = np.ones((len(memory), len(self._points)), np.float32)
+        extended[:, :-1] = outlines
+        nearest = np.minimum.reduceat(extended @ self._points, self._firsts, axis=1)
+        both = nearest.reshape(len(memory), -1, 2).swapaxes(1, 2)
+        squares = both + np.square(outlines).sum(1)[:, None, None]
+        np.minimum(squares[:, ONGOING], squares[:, FINISHED], out=squares[:, ONGOING])
+        return np.asarray(-np.sqrt(np.maximum(squares, 0)))
 
 
 def learn(

@@ -6,12 +6,11 @@ the objects come, who covers the ground, how far one goes around the other.
 
 import numpy as np
 
-from action_recognition.arrays import Floats
+from action_recognition.arrays import Floats, columns, from_columns
 from action_recognition.qtc.states import Observations
 
 # A summary holds three distances, and then sums over time.
 _FIRST, _LEAST, _LAST, _TIME, _PATH, _PATH_AREA = range(6)
-_RATES = slice(6, 12)
 _DISTANCE, _CLIMB, _HEIGHT, _HEIGHT_SQUARED = range(6, 10)
 _HEADING = slice(10, 12)  # cosine and sine of the angle between the two objects' courses
 _SWEEP = slice(12, 14)  # the angle gone around, net and in all
@@ -35,6 +34,7 @@ _GROUPS = {
 _WEIGHTS = np.concatenate([np.full(len(signs), weight) for weight, signs in _GROUPS.values()])
 _MIRROR_SIGNS = np.concatenate([signs for _, signs in _GROUPS.values()])
 _MIRROR_ORDER = [0, 1, 6, 7, 4, 5, 2, 3, *range(8, len(_WEIGHTS))]
+_RATIOS = np.array([[1.0, -1, 0], [0, -1, 1], [-1, 0, 1]])  # of the three distances, in logs
 HEIGHT_COORDINATES = slice(-3, None)
 
 
@@ -48,10 +48,10 @@ def extended(summaries: Floats, seen: Observations) -> Floats:
     """(runs, SUMMARY_SIZE), one step on."""
     step = _of_steps(seen)
     result = summaries + step
-    is_first = np.isinf(summaries[:, _LEAST])
-    result[:, _FIRST] = np.where(is_first, step[:, _FIRST], summaries[:, _FIRST])
-    result[:, _LEAST] = np.minimum(summaries[:, _LEAST], step[:, _LEAST])
-    result[:, _LAST] = step[:, _LAST]
+    distance, least = step[:, _LAST], summaries[:, _LEAST]
+    result[:, _FIRST] = np.where(least == np.inf, distance, summaries[:, _FIRST])
+    result[:, _LEAST] = np.minimum(least, distance)
+    result[:, _LAST] = distance
     result[:, _PATH_AREA] += result[:, _PATH] * step[:, _TIME]
     return result
 
@@ -69,27 +69,24 @@ def running_summaries(sequence: Observations) -> Floats:
 
 def outlines(summaries: Floats) -> Floats:
     """(runs, coordinates). Only logs and ratios appear, so the units do not matter."""
-    totals = summaries.T
+    totals = summaries.T.copy()
     time, path = totals[_TIME] + _TINY, totals[_PATH] + _TINY
-    mean_distance = totals[_DISTANCE] / time + _TINY
+    by_time, by_path = totals / time, totals / path
+    mean_distance, height = by_time[_DISTANCE] + _TINY, by_time[_HEIGHT]
     distances = np.log(totals[:_TIME] + 0.1 * mean_distance)
-    height = totals[_HEIGHT] / time
-    height_spread = np.sqrt(np.maximum(totals[_HEIGHT_SQUARED] / time - height**2, 0))
-    heights = [
-        6 * height / mean_distance,
-        20 * height_spread / mean_distance,
-        6 * totals[_CLIMB] / path,
-    ]
+    height_spread = np.sqrt(np.maximum(by_time[_HEIGHT_SQUARED] - height * height, 0))
+    heights = [6 * height / mean_distance, 20 * height_spread / mean_distance, 6 * by_path[_CLIMB]]
     sweep = totals[_SWEEP]
     groups = [
-        np.sqrt(totals[_FLOWS] / path + 0.03),
+        np.sqrt(by_path[_FLOWS] + 0.03),
         distances,
-        distances[[0, 2, 2]] - distances[[1, 1, 0]],
+        _RATIOS @ distances,
         np.arcsinh(sweep),
-        [np.cos(sweep[0]), np.sin(sweep[0])],
+        np.cos(sweep[:1]),
+        np.sin(sweep[:1]),
         np.log([time + 0.05, path + 0.01 * mean_distance]),
-        [totals[_PATH_AREA] / (path * time)],
-        2 * totals[_HEADING] / path,
+        by_path[None, _PATH_AREA] / time,
+        2 * by_path[_HEADING],
         np.arcsinh(heights),
     ]
     return np.asarray(np.concatenate(groups).T * _WEIGHTS)
@@ -101,19 +98,20 @@ def mirrored(points: Floats) -> Floats:
 
 
 def _of_steps(seen: Observations) -> Floats:
-    distance, away, landmark_away, right, landmark_right, height, climb, elapsed = seen.measures.T
-    moves = seen.measures[:, 1:5] * elapsed[:, None]
+    distance, *speeds, height, climb, elapsed = columns(seen.measures)
+    away, landmark_away, right, landmark_right = speeds
     # Each course as a complex number; the product's angle is the one between them.
     courses = (1j * right - away) * (landmark_away + 1j * landmark_right)
-    courses /= np.sqrt(np.abs(courses)) + _TINY
-    rates = np.array([distance, np.abs(climb), height, height**2, courses.real, courses.imag])
-    sideways = moves[:, 2] + moves[:, 3]
-    sweep = sideways / (np.maximum(distance, np.abs(sideways)) + _TINY)
-    steps = np.zeros((len(distance), SUMMARY_SIZE))
-    steps[:, :_TIME] = distance[:, None]
-    steps[:, _TIME] = elapsed
-    steps[:, _PATH] = np.abs(moves).sum(1)
-    steps[:, _RATES] = (rates * elapsed).T
-    steps[:, _SWEEP] = np.array([sweep, np.abs(sweep)]).T
-    steps[:, _FLOWS] = np.maximum(np.concatenate([moves, -moves], axis=1), 0)
-    return steps
+    courses /= abs(courses) ** 0.5 + _TINY
+    rates = [distance, abs(climb), height, height**2, courses.real, courses.imag]
+    moves = [speed * elapsed for speed in speeds]
+    sideways = moves[2] + moves[3]
+    sweep = sideways / (np.maximum(distance, abs(sideways)) + _TINY)
+    return from_columns(
+        [
+            *(distance, distance, distance, elapsed, sum(map(abs, moves)), 0 * elapsed),
+            *[rate * elapsed for rate in rates],
+            *(sweep, abs(sweep)),
+            *[(abs(move) + sign * move) / 2 for sign in (1, -1) for move in moves],
+        ]
+    )

@@ -1,56 +1,26 @@
-"""The belief update of a bank of SA-POMDPs, and the coordinating layer above it."""
+"""The belief update of a bank of SA-POMDPs, and the coordinating layer above it.
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Generic, NamedTuple, TypeVar
+Beliefs are kept in logs, which holds for densities of any size. The paper's Gaussian needs that.
+"""
+
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from action_recognition.arrays import Floats, Ints
+from action_recognition.recognizers.sa_pomdp.model import (
+    GOAL,
+    NONSENSE,
+    SPECIAL_STATES,
+    START,
+    SaPomdp,
+)
 
-START, GOAL, NONSENSE = 0, 1, 2
-SPECIAL_STATES = 3
 # Stands for ln 0. It is finite so that sums of impossible paths need no special case.
 _IMPOSSIBLE = -1e30
 
-Seen = TypeVar("Seen")
 
-
-class SaPomdp(NamedTuple):
-    """The states are start, goal, nonsense, and then one for each of `values`."""
-
-    values: Ints
-    transitions: Floats  # (states, states)
-
-    @classmethod
-    def from_counts(cls, counts: Floats, *, lose: float = 0.5, recover: float = 0.0) -> "SaPomdp":
-        """Build from `count_transitions`.
-
-        Every state falls into nonsense with probability `lose`, and nonsense is left with
-        probability `recover`. The defaults are the paper's model of `cat`.
-        """
-        values = np.flatnonzero(counts[1:].sum(1))
-        rows = np.append(0, values + 1)
-        known = counts[np.ix_(rows, rows)]
-        own = SPECIAL_STATES + np.arange(len(values))
-        transitions = np.zeros((SPECIAL_STATES + len(values),) * 2)
-        transitions[np.ix_(np.append(START, own), np.append(GOAL, own))] = (
-            (1 - lose) * known / known.sum(1, keepdims=True)
-        )
-        transitions[np.append(START, own), NONSENSE] = lose
-        transitions[NONSENSE, np.append(GOAL, own)] = recover * known.sum(0) / known.sum()
-        transitions[NONSENSE, NONSENSE] = 1 - recover
-        return cls(values, transitions)
-
-
-def count_transitions(sequences: Sequence[Ints], alphabet: int) -> Floats:
-    """(1 + alphabet, 1 + alphabet). Row 0 counts first symbols, and column 0 last ones."""
-    counts = np.zeros((1 + alphabet, 1 + alphabet))
-    for sequence in sequences:
-        np.add.at(counts, (np.append(0, sequence + 1), np.append(sequence + 1, 0)), 1)
-    return counts
-
-
-class Coordinator(Generic[Seen]):
+class Coordinator:
     """Keeps one SA-POMDP's belief for each label, and rates the paths that the beliefs take.
 
     `observe` is the observation model. It maps what was seen to (runs, alphabet + 1) log
@@ -60,7 +30,7 @@ class Coordinator(Generic[Seen]):
     product of equation 2's denominators, which says how well the path has fitted so far.
     """
 
-    def __init__(self, models: Mapping[str, SaPomdp], observe: Callable[[Seen], Floats]) -> None:
+    def __init__(self, models: Mapping[str, SaPomdp], observe: Callable[[Floats], Floats]) -> None:
         self.labels = tuple(models)
         self._observe = observe
         sizes = [len(model.transitions) for model in models.values()]
@@ -87,7 +57,7 @@ class Coordinator(Generic[Seen]):
         beliefs[self._firsts + START] = 0
         return np.append(beliefs, np.zeros(len(self.labels)))
 
-    def advance(self, memory: Floats, seen: Seen) -> Floats:
+    def advance(self, memory: Floats, seen: Floats) -> Floats:
         """Equation 2: b(s') ∝ Pr(z|s') Σ Pr(s'|s) b(s)."""
         flows = memory[:, self._sources] + self._weights
         beliefs = _log_sums(flows, self._first_edges, self._targets)

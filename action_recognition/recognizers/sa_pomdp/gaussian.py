@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from action_recognition.arrays import Floats, Ints
-from action_recognition.recognizers.sa_pomdp.belief import (
+from action_recognition.recognizers.sa_pomdp.belief import Coordinator
+from action_recognition.recognizers.sa_pomdp.model import (
     GOAL,
     SPECIAL_STATES,
     START,
-    Coordinator,
     SaPomdp,
     count_transitions,
 )

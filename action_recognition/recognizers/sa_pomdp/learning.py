@@ -7,8 +7,16 @@ import numpy as np
 from action_recognition.arrays import Floats, NamedArrays
 from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.background import background, confusion
+from action_recognition.recognizers.forward import Chain, ForwardRecognizer
 from action_recognition.recognizers.options import LearningOptions
-from action_recognition.recognizers.sa_pomdp.belief import Coordinator, SaPomdp, count_transitions
+from action_recognition.recognizers.sa_pomdp.model import (
+    GOAL,
+    NONSENSE,
+    SPECIAL_STATES,
+    START,
+    SaPomdp,
+    count_transitions,
+)
 
 _LOSE = 0.01
 _RECOVER = 0.2
@@ -23,21 +31,27 @@ def learn(
     return {"transitions": counts + known["transitions"] if known else counts}
 
 
-def load(classes: Mapping[str, NamedArrays], options: LearningOptions) -> Coordinator[Observations]:
-    seen_in_state = np.log(confusion(options.calculus, _WIDTH)).T
-    seen_in_nonsense = background(options.calculus)
+def load(classes: Mapping[str, NamedArrays], options: LearningOptions) -> ForwardRecognizer:
+    """Equation 2 is the forward algorithm, and its denominators are a path's fit.
 
-    def observe(seen: Observations) -> Floats:
-        # Densities are relative to the nonsense state's, which leaves every belief as it is
-        # and makes a path's fit its evidence against the background.
-        nonsense = seen_in_nonsense[seen.previous_ids, seen.ids][:, None]
-        return np.asarray(np.hstack([seen_in_state[seen.ids], nonsense]) - nonsense)
-
-    models = {
-        label: SaPomdp.from_counts(_lingering(counts["transitions"]), lose=_LOSE, recover=_RECOVER)
+    These densities are bounded, and nonsense can be left, so the beliefs need no logs.
+    """
+    observations = confusion(options.calculus, _WIDTH)
+    chains = {
+        label: as_chain(
+            SaPomdp.from_counts(_lingering(counts["transitions"]), lose=_LOSE, recover=_RECOVER),
+            observations,
+        )
         for label, counts in classes.items()
     }
-    return Coordinator(models, observe)
+    return ForwardRecognizer(chains, background(options.calculus))
+
+
+def as_chain(model: SaPomdp, observations: Floats) -> Chain:
+    """`observations` is (state value, symbol). Start and goal become the one boundary."""
+    transitions = np.delete(np.delete(model.transitions, GOAL, 0), START, 1)
+    emissions = np.pad(observations[model.values], ((SPECIAL_STATES - 1, 0), (0, 0)))
+    return Chain(transitions, emissions, nonsense=NONSENSE - 1)
 
 
 def _lingering(counts: Floats) -> Floats:
