@@ -118,6 +118,9 @@ class PairEncoder:
 
     def _has_lost_an_object(self, role: str, fix: Fix) -> bool:
         trajector, landmark = self._tracker.trackers.values()
+        oldest = min(trajector.stamp or 0, landmark.stamp or 0)
+        if max(fix.stamp, trajector.stamp or 0, landmark.stamp or 0) - oldest <= _MAX_LAG * SECOND:
+            return False
         own = trajector if role == TRAJECTOR else landmark
         # The tracker's stamp is never a stray one. A report of "not seen" tells the time too.
         now = own.stamp if own.stamp is not None and is_valid(fix.position) else fix.stamp

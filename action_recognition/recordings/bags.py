@@ -2,10 +2,10 @@
 
 import logging
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from action_recognition.errors import InputError, MissingLibraryError
 from action_recognition.likeness import likeliest
@@ -39,6 +39,10 @@ class BagMessage(NamedTuple):
     message: Any
 
 
+Decode: TypeAlias = Callable[[bytes, int], BagMessage]  # from recorded bytes and the receive time
+Item = TypeVar("Item")
+
+
 class Bag:
     """An open bag. Topic names start with a slash, and times are receive times in nanoseconds."""
 
@@ -70,37 +74,44 @@ class Bag:
 
     def messages(self, topics: Collection[str]) -> Iterator[BagMessage]:
         """The messages of `topics` in receive order. No other topic is decoded."""
-        from action_recognition.recordings.storage.decoding import Decoder
+        return self.read(topics, lambda _topic, _type, decode: decode)
 
+    def read(
+        self,
+        topics: Collection[str],
+        reader_for: Callable[[str, str, Decode], Callable[[bytes, int], Item]],
+    ) -> Iterator[Item]:
+        """As `messages`, through a reader for each topic and type that need not decode them all."""
         names = {self.find(topic) for topic in topics}
-        decoders = {}
-        for channel, count in self._counts.items():
-            if count and _absolute(channel.topic) in names:
-                try:
-                    decoders[channel] = (
-                        Decoder(channel),
-                        _absolute(channel.topic),
-                        _type_of(channel),
-                    )
-                except DamageError as error:
-                    raise self._undecodable(channel, error) from None
+        readers = {
+            channel: reader_for(_absolute(channel.topic), _type_of(channel), self._decode(channel))
+            for channel, count in self._counts.items()
+            if count and _absolute(channel.topic) in names
+        }
         records = merge_in_order(
             (part.start, _checked_records(file, part, wanted))
             for file, part in self._parts.items()
-            if (wanted := decoders.keys() & part.counts.keys())
+            if (wanted := readers.keys() & part.counts.keys())
         )
+        return (readers[channel](data, received) for received, channel, data in records)
 
-        def decoded(record: Record) -> BagMessage:
-            received, channel, data = record
-            decoder, topic, kind = decoders[channel]
+    def _decode(self, channel: Channel) -> Decode:
+        from action_recognition.recordings.storage.decoding import Decoder
+
+        try:
+            decoder = Decoder(channel)
+        except DamageError as error:
+            raise self._undecodable(channel, error) from None
+        topic, kind = _absolute(channel.topic), _type_of(channel)
+
+        def decode(data: bytes, received: int) -> BagMessage:
             try:
-                message = decoder.decode(data)
+                return BagMessage(topic, kind, received, decoder.decode(data))
             except DamageError as error:
                 moment = f"at {(received - self.start) / 1e9:.3f} s: {error}"
                 raise self._undecodable(channel, moment) from None
-            return BagMessage(topic, kind, received, message)
 
-        return map(decoded, records)
+        return decode
 
     def _undecodable(self, channel: Channel, cause: object) -> InputError:
         return InputError(

@@ -1,16 +1,17 @@
 """A table or a bag as the readings that trackers would have delivered."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from action_recognition.errors import InputError
 from action_recognition.problems import Problems
-from action_recognition.recordings.bags import Bag, is_bag, open_bag
+from action_recognition.recordings.bags import Bag, Decode, is_bag, open_bag
 from action_recognition.recordings.selection import Selection
+from action_recognition.recordings.shortcut import SHORTCUT_TYPES, PositionShortcut
 from action_recognition.recordings.tables import read_trials
 from action_recognition.scene.inputs import TF_STATIC_TOPIC, TF_TOPIC, Inputs
 from action_recognition.scene.messages import TF_TYPE, Reader, reader_of, usable_types, wrong_type
@@ -102,6 +103,11 @@ def _transform_topics(bag: Bag) -> list[str]:
 
 
 def _readings(bag: Bag, readers: dict[str, list[Reader]]) -> Iterator[Reading]:
-    for topic, _, received, message in bag.messages(readers):
-        for read in readers[topic]:
-            yield from read(message, received)
+    def reader_for(topic: str, kind: str, decode: Decode) -> Callable[[bytes, int], list[Reading]]:
+        def read_fully(data: bytes, received: int) -> list[Reading]:
+            message = decode(data, received).message
+            return [reading for read in readers[topic] for reading in read(message, received)]
+
+        return PositionShortcut(read_fully) if kind in SHORTCUT_TYPES else read_fully
+
+    return chain.from_iterable(bag.read(readers, reader_for))

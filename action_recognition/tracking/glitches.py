@@ -51,7 +51,7 @@ class GlitchFilter:
         length = math.dist(last.position, point.position)
         if not self._suspects:
             if length <= self._min_jump / 20 or length <= _SUDDEN * self._expected(last, point):
-                return [self._accept(last, point)]
+                return [self._accept(last, point, length)]
         elif self._has_returned(last, point):
             self.dropped += len(self._suspects)
             if (size := math.dist(last.position, self._suspects[0].position)) < self._min_jump:
@@ -101,13 +101,15 @@ class GlitchFilter:
         )
         if is_jump:
             self._last, self._before = first, None
-        points = [first._replace(relocated=True) if is_jump else self._accept(last, first)]
+            points = [first._replace(relocated=True)]
+        else:
+            points = [self._accept(last, first, math.dist(last.position, first.position))]
         for point in later:
             points += self.push(point)
         return points
 
-    def _accept(self, last: Point, point: Point) -> Point:
-        self._lengths.append(math.dist(last.position, point.position))
+    def _accept(self, last: Point, point: Point, length: float) -> Point:
+        self._lengths.append(length)
         self._durations.append(point.stamp - last.stamp)
         self._last, self._before = point, last.position
         return point

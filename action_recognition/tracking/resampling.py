@@ -19,17 +19,18 @@ class Resampler:
         self._anchor = position
         self._offset = ORIGIN
         self._first_tick = -(-stamp // period) + 1
+        self._boundary = (stamp // period + 1) * period  # the next on the grid
 
     def push(self, stamp: int, position: Vector) -> list[tuple[int, Vector]]:
         """Return the (tick, position) pairs that this fix completes."""
         samples = []
-        for tick in range(self._stamp // self._period + 1, stamp // self._period + 1):
-            boundary = tick * self._period
+        while (boundary := self._boundary) <= stamp:
             share = (boundary - self._stamp) / (stamp - self._stamp)
             self._move_to(boundary, between(self.position, position, share))
-            if tick >= self._first_tick:
+            if (tick := boundary // self._period) >= self._first_tick:
                 samples.append((tick, add(self._anchor, self._offset)))
             self._anchor, self._offset = self.position, ORIGIN
+            self._boundary += self._period
         self._move_to(stamp, position)
         return samples
 

@@ -60,6 +60,9 @@ def merge_in_order(sources: Iterable[tuple[int, Iterator[Record]]]) -> Iterator[
         for record in records:
             yield record.received, record
 
+    sources = list(sources)
+    if len(sources) == 1:
+        return sources[0][1]
     merged = heapq.merge(*(held_back(*source) for source in sources), key=lambda pair: pair[0])
     return (record for _, record in merged if record is not None)
 
