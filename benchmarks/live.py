@@ -33,10 +33,10 @@ LATENCY_SECONDS = 30
 LOAD_MINUTES = 10
 
 
-def start_relays(system, *roles):
+def start_relays(system, *roles, executor="rclpy"):
     for role in roles:
         command = [sys.executable, Path(__file__).with_name("relay.py"), role, system.namespace]
-        system.processes[role] = subprocess.Popen(command)
+        system.processes[role] = subprocess.Popen([*command, executor])
 
 
 def status(system, role, field):
@@ -90,11 +90,14 @@ def latency(folder, model):
     with ros_system(folder) as system:
         system.start(model=model)
         ours = latencies(system, period)
-    with ros_system(folder) as system:
-        start_relays(system, *ROLES)
-        baseline = latencies(system, period)
-    rows = zip(("median", "99th percentile"), ours, baseline, ours / baseline, strict=True)
-    show("Pose to fused hypothesis (ms)", ["", "ours", "empty callbacks", "ratio"], rows)
+    rows = [["ours", *ours, "", ""]]
+    for executor in ("rclpy", "direct"):
+        with ros_system(folder) as system:
+            start_relays(system, *ROLES, executor=executor)
+            baseline = latencies(system, period)
+        rows.append([f"empty callbacks, {executor} executor", *baseline, *(ours / baseline)])
+    header = ["", "median", "99th percentile", "ours / median", "ours / 99th"]
+    show("Pose to fused hypothesis (ms)", header, rows)
 
 
 def footprint_row(folder, model, role):

@@ -56,4 +56,11 @@ if __name__ == "__main__":
     relay = rclpy.create_node(f"{sys.argv[1]}_node", namespace=sys.argv[2])
     wire(relay, sys.argv[1])
     with contextlib.suppress(KeyboardInterrupt):
-        rclpy.spin(relay)
+        if "direct" in sys.argv:
+            from action_recognition.nodes.executor import DirectExecutor
+
+            executor = DirectExecutor()
+            executor.add_node(relay)
+            executor.spin_until(lambda: False)
+        else:
+            rclpy.spin(relay)

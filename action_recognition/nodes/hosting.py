@@ -15,13 +15,13 @@ from typing import Any
 import rclpy
 from rclpy.context import Context
 from rclpy.exceptions import InvalidNamespaceException
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.validate_namespace import validate_namespace
 
 from action_recognition.errors import InputError
+from action_recognition.nodes.executor import DirectExecutor
 
 ROLES = ("qtc", "hmm", "lstm", "sa_pomdp", "arbiter", "trainer")
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -37,7 +37,7 @@ class Session:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.is_stopped = False
-        self._executor = SingleThreadedExecutor(context=context)
+        self._executor = DirectExecutor(context=context)
         self._nodes: list[Node] = []
 
     def add(self, make: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
@@ -51,10 +51,9 @@ class Session:
         return node
 
     def spin(self) -> None:
-        """Until a signal. Some node must have a timer, since only a callback ends a wait."""
+        """Until a signal."""
         gc.freeze()  # what start-up made stays, so collections need not look at it
-        while not self.is_stopped:
-            self._executor.spin_once()
+        self._executor.spin_until(lambda: self.is_stopped)
 
     def wait_for(self, condition: Callable[[], object], seconds: float) -> bool:
         """Run callbacks until `condition` holds. Returns whether it did in time."""

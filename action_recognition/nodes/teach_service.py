@@ -49,7 +49,9 @@ class TeachService:
                     )
             except InputError as error:
                 waiting.future.set_result(error)
-        self._waiting = [waiting for waiting in self._waiting if not waiting.future.done()]
+        if any(waiting.future.done() for waiting in self._waiting):
+            self._waiting = [waiting for waiting in self._waiting if not waiting.future.done()]
+            self._node.executor.wake()
 
     async def _respond(self, request: Any, response: Any) -> Any:
         try:
@@ -60,6 +62,7 @@ class TeachService:
                 for waiting in self._waiting:
                     waiting.future.set_result(InputError("It was cancelled."))
                 self._waiting, self._started = [], None
+                self._node.executor.wake()
                 response.message = "Cancelled."
             else:
                 await self._teach(request, response)

@@ -1,0 +1,75 @@
+"""Hands messages to their callbacks with less delay than rclpy's executor does.
+
+For each message, that one builds a new wait set twice and runs a task, which costs more than a
+recognizer's step. Its EventsExecutor is experimental, and before 7.1.11 has no async services.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.subscription import Subscription
+
+_LONGEST_WAIT = 200_000_000  # nanoseconds; signals and QoS events are seen to between waits
+_OTHER_KINDS = ("timer", "client", "service")
+
+
+class DirectExecutor(SingleThreadedExecutor):
+    """Calls subscriptions itself, and leaves the rest to its base. They must not be async."""
+
+    _is_woken = False
+
+    def wake(self) -> None:
+        self._is_woken = True
+        super().wake()
+
+    def create_task(self, *arguments: Any, **options: Any) -> Any:
+        self._is_woken = True
+        return super().create_task(*arguments, **options)
+
+    def spin_until(self, is_stopped: Callable[[], bool]) -> None:
+        while not is_stopped():
+            self._is_woken = False
+            self._run_one_round()
+            self._take_messages()
+
+    def _run_one_round(self) -> None:
+        with suppress(TimeoutException):  # that is how a round ends
+            while True:
+                task, *_ = self.wait_for_ready_callbacks(timeout_sec=0)
+                task()
+                task.result()  # raises what the callback did
+
+    def _take_messages(self) -> None:
+        """Until something else is due. Subscriptions take turns, one message each."""
+        entities = {
+            kind: [each for node in self.get_nodes() for each in getattr(node, f"{kind}s")]
+            for kind in ("subscription", *_OTHER_KINDS)
+        }
+        subscriptions = {each.handle.pointer: each for each in entities["subscription"]}
+        first, *others = map(len, entities.values())
+        wait_set = rclpy_implementation.WaitSet(first, 0, *others, 0, self.context.handle)
+        additions = [
+            (getattr(wait_set, f"add_{kind}"), each.handle)
+            for kind, own in entities.items()
+            for each in own
+        ]
+        while not self._is_woken:
+            wait_set.clear_entities()
+            for add, handle in additions:
+                add(handle)
+            wait_set.wait(_LONGEST_WAIT)
+            ready = wait_set.get_ready_entities("subscription")
+            for pointer in ready:
+                if not self._is_woken:  # else this subscription may have been destroyed
+                    _deliver(subscriptions[pointer])
+            if not ready or any(map(wait_set.get_ready_entities, _OTHER_KINDS)):
+                return
+
+
+def _deliver(subscription: Any) -> None:
+    if taken := subscription.handle.take_message(subscription.msg_type, subscription.raw):
+        wants_info = subscription._callback_type is not Subscription.CallbackType.MessageOnly
+        subscription.callback(*taken[: 1 + wants_info])
