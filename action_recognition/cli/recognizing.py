@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -69,14 +70,14 @@ def classify(
 @options.as_json
 def recognize(path: Path, model: Path, selection: "Selection", as_json: bool) -> None:
     """Find the actions in a stream, as the nodes would."""
+    from action_recognition.overlapping import final_events_of
     from action_recognition.recordings.streams import open_recordings
-    from action_recognition.streaming import final_events, recognize_recording
 
     loaded = _load_taught(model)
     with open_recordings(path, selection) as recordings:
         for recording in progress(recordings, "Trials") if len(recordings) > 1 else recordings:
             bar = functools.partial(progress, total=recording.size)
-            for event in final_events(recognize_recording(loaded, recording, bar)):
+            for event in final_events_of(loaded, recording, bar):
                 show_event(event, as_json=as_json, trial=recording.name)
 
 
@@ -132,19 +133,17 @@ _Row = tuple[int, tuple[int, ...], dict[str, Any]]
 
 
 def _encoded(recording: "Recording", settings: "EncoderSettings") -> Iterator[_Row]:
-    from action_recognition.model.manifest import Manifest
-    from action_recognition.model.model import Model
     from action_recognition.qtc.encoding import encode_trial
-    from action_recognition.qtc.states import QtcState
-    from action_recognition.streaming import recognize_recording
+    from action_recognition.qtc.stream import Encoding
+    from action_recognition.streaming import encode_recording
 
     if recording.trial and recording.name:
-        outputs: Any = encode_trial(recording.trial, settings).states
+        batches = iter([encode_trial(recording.trial, settings).states])
     else:
         bar = functools.partial(progress, total=recording.size)
-        outputs = recognize_recording(Model(Manifest(settings=settings)), recording, bar)
-    for state in outputs:
-        if isinstance(state, QtcState) and not state.compressed and not state.ending:
+        batches = encode_recording(Encoding(settings), recording, bar)
+    for state in chain.from_iterable(batches):
+        if not state.compressed and not state.ending:
             pair, track, episode, index, stamp, _ = state.step
             names = {"pair": pair, "track": track, "episode": episode or "", "step": index}
             yield stamp, state.symbols, {"id": state.state_id} | names
