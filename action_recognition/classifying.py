@@ -13,7 +13,7 @@ from action_recognition.qtc.checks import MismatchCheck
 from action_recognition.qtc.encoding import encode_trial
 from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.protocol import FINISHED, ONGOING, score_sequences
-from action_recognition.recognizers.registry import MEMBERS
+from action_recognition.recognizers.registry import MEMBERS, REVIEWERS
 from action_recognition.tracking.trials import Trial
 
 _BATCH = 256
@@ -22,7 +22,7 @@ _BATCH = 256
 class Classification(NamedTuple):
     trial: Trial
     verdict: Verdict
-    votes: dict[str, str]  # each recognizer's likeliest label, the outline's too
+    votes: dict[str, str]  # each recognizer's likeliest label, the arbiter's own too
     problem: str  # why the trial cannot be compared with the demonstrations
 
 
@@ -87,7 +87,7 @@ def _judge(
     evidence = {
         name: (recognizer.labels, score_sequences(recognizer, sequences))
         for name in MEMBERS
-        if (recognizer := model.recognizer(name))
+        if (recognizer := model.recognizer(name)) and (phase == FINISHED or name not in REVIEWERS)
     }
     results = []
     for row, sequence in enumerate(sequences):

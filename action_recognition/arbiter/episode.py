@@ -1,5 +1,6 @@
 """The arbiter's work on one episode: a fused hypothesis at each step, and the events."""
 
+from collections import deque
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -9,9 +10,9 @@ from action_recognition.arbiter.verdicts import Judge, Verdict, Vote
 from action_recognition.labels import UNKNOWN
 from action_recognition.model.model import Model
 from action_recognition.qtc.episodes import Ending
-from action_recognition.qtc.states import QtcState
-from action_recognition.recognizers.protocol import FINISHED, ONGOING
-from action_recognition.recognizers.registry import OUTLINE, RECOGNIZERS
+from action_recognition.qtc.states import Observations, QtcState
+from action_recognition.recognizers.protocol import FINISHED, ONGOING, score_sequences
+from action_recognition.recognizers.registry import OUTLINE, RECOGNIZERS, REVIEWERS
 from action_recognition.recognizers.runs import Runs
 from action_recognition.recognizers.stage import Hypothesis
 from action_recognition.tracking.readings import SECOND
@@ -44,6 +45,9 @@ class EpisodeArbiter:
         self._judge = Judge(model) if model.labels else None
         self._runs = Runs(self._judge.outline, horizon) if self._judge else None
         self._spotter = Spotter[_Moment](horizon, self._judge.motion_credit if self._judge else 0)
+        self._reviewers = {name: x for name in REVIEWERS if (x := model.recognizer(name))}
+        # Enough for the longest action, and for the longest wait until it is settled.
+        self._states: deque[QtcState] = deque(maxlen=4 * horizon)
         self._moment = _Moment(first, {})
         self._outline: Hypothesis | None = None
         self._next_index = self._lost_steps = self._finals = 0
@@ -77,6 +81,7 @@ class EpisodeArbiter:
             self._moment = _Moment(state, {})
             return [FusedHypothesis(step, 0, (), Verdict())]
         self._moment = _Moment(state, {**hypotheses, OUTLINE: own})
+        self._states.append(state)
         misfits = dict(zip(own.starts, self._judge.misfit(own.evidence).tolist(), strict=True))
         events += self._finals_of(self._spotter.push(state, misfits, self._moment))
         leader = self._spotter.leader
@@ -152,9 +157,20 @@ class EpisodeArbiter:
             for name, each in moment.hypotheses.items()
             if start in each.starts
         }
+        if phase == FINISHED:
+            votes |= self._reviews(start, moment.state.step.index)
         verdict = self._judge.verdict(votes, moment.state.step.index - start + 1, phase)
         verdict = verdict._replace(missing=tuple(x for x in self.expected if x not in votes))
         return verdict.refused() if moment.state.problem else verdict
+
+    def _reviews(self, start: int, end: int) -> dict[str, Vote]:
+        states = [state for state in self._states if start <= state.step.index <= end]
+        if len(states) <= end - start:  # too long to be one action, and no longer all here
+            return {}
+        return {
+            name: Vote(reviewer.labels, score_sequences(reviewer, [Observations.of(states)])[0])
+            for name, reviewer in self._reviewers.items()
+        }
 
     def _event(self, verdict: Verdict, moment: _Moment, start: int, *, final: bool) -> ActionEvent:
         step = moment.state.step

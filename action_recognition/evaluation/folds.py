@@ -77,7 +77,7 @@ def _answers(
     classified = classify_prefixes(model, [sample.trial for sample in samples], shares)
     for sample, steps in zip(samples, classified, strict=True):
         whole = steps[-1]
-        answers = {name: [step.votes[name] for step in steps] for name in whole.votes}
+        answers = {name: [x.votes[name] for x in steps if name in x.votes] for name in whole.votes}
         yield TrialResult(
             input=str(sample.entry.path),
             trial=sample.trial.name,

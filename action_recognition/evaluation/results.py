@@ -33,7 +33,9 @@ class TrialResult:
     label: str
     confidence: float
     problem: str
-    answers: dict[str, list[str]]  # recognizer or FUSION → its best label after each share
+    answers: dict[
+        str, list[str]
+    ]  # recognizer or FUSION → its best label after each share it judges
 
     @property
     def expected(self) -> str:

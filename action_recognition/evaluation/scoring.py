@@ -21,7 +21,7 @@ from action_recognition.evaluation.results import (
     TrialResult,
 )
 from action_recognition.labels import UNKNOWN
-from action_recognition.recognizers.registry import MEMBERS
+from action_recognition.recognizers.registry import MEMBERS, REVIEWERS
 
 Item = TypeVar("Item")
 
@@ -120,6 +120,7 @@ def score_stability(trials: Sequence[TrialResult], shares: Sequence[float]) -> S
                 truth, [trial.answers.get(name, absent) for trial in own]
             ).tolist()
             for name in answering(taught)
+            if name not in REVIEWERS
         }
 
     by_label = {label: curves(own) for label, own in grouped(taught, lambda x: x.truth).items()}

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,13 +13,22 @@ from action_recognition.model.examples import Example
 from action_recognition.model.model import Model, unpack
 from action_recognition.progress import Progress, silent
 from action_recognition.qtc.states import Observations
-from action_recognition.recognizers.protocol import FINISHED, ONGOING, Recognizer, score_sequences
-from action_recognition.recognizers.registry import LONG_TERM, SHORT_TERM
+from action_recognition.recognizers.protocol import (
+    FINISHED,
+    ONGOING,
+    Recognizer,
+    Reviewer,
+    score_sequences,
+)
+from action_recognition.recognizers.registry import LONG_TERM, REVIEWERS, SHORT_TERM
 
 FOLDS = 4
 _MAX_EXAMPLES = 800  # more would not move four weights
 # The shares of a trial at which it is judged, as unfinished and as finished.
 _SHARES = {ONGOING: (0.25, 0.6), FINISHED: (1.0,)}
+
+
+_Voter: TypeAlias = tuple[str, Recognizer | Reviewer, Ints]  # and the rows that it never saw
 
 
 class Calibrated(NamedTuple):
@@ -53,7 +62,8 @@ def calibrate(model: Model, examples: Sequence[Example], progress: Progress = si
     votes: dict[int, dict[str, Floats]] = {phase: {} for phase in _SHARES}
     judges = [*_short_term(model, examples, folds, progress), *_long_term(model, held_out)]
     for name, recognizer, rows in judges:
-        for phase, shares in _SHARES.items():
+        for phase in [FINISHED] if name in REVIEWERS else _SHARES:
+            shares = _SHARES[phase]
             shape = (len(shares), len(held_out), len(model.labels))
             table = votes[phase].setdefault(name, np.full(shape, np.nan))
             sequences = [prefix(held_out[row].seen, share) for share in shares for row in rows]
@@ -68,7 +78,7 @@ def calibrate(model: Model, examples: Sequence[Example], progress: Progress = si
     finished = np.stack(list(votes[FINISHED].values()), axis=-2)
     fused = fuse(finished, np.array(list(weights[FINISHED].values())))
     accuracy = float(np.mean(fused.argmax(1) == truth))
-    both = {name: (weights[ONGOING][name], weights[FINISHED][name]) for name in weights[FINISHED]}
+    both = {name: (weights[ONGOING].get(name, 0.0), x) for name, x in weights[FINISHED].items()}
     return Calibrated(Model(replace(manifest, measured_weights=both), model.parts), accuracy)
 
 
@@ -90,9 +100,9 @@ def _thinned(examples: Sequence[Example], most: int) -> list[Example]:
 
 def _short_term(
     model: Model, examples: Sequence[Example], folds: Ints, progress: Progress
-) -> Iterator[tuple[str, Recognizer, Ints]]:
+) -> Iterator[_Voter]:
     """Each recognizer learned without a fold, and that fold's rows among the held-out examples."""
-    options = model.manifest.choices.options
+    options = model.manifest.options
     for fold in progress(np.unique(folds[folds >= 0]), "Weighing the recognizers"):
         classes: dict[str, list[Observations]] = {label: [] for label in model.labels}
         for row in np.flatnonzero(folds != fold).tolist():
@@ -102,7 +112,7 @@ def _short_term(
             yield name, member.load(learned, options), np.flatnonzero(folds[folds >= 0] == fold)
 
 
-def _long_term(model: Model, examples: Sequence[Example]) -> Iterator[tuple[str, Recognizer, Ints]]:
+def _long_term(model: Model, examples: Sequence[Example]) -> Iterator[_Voter]:
     """Each member of an ensemble, and the rows that it never saw."""
     for name, (digest, labels) in model.manifest.long_term.items():
         if not model.knows(name):
@@ -112,7 +122,5 @@ def _long_term(model: Model, examples: Sequence[Example]) -> Iterator[tuple[str,
         # What was taught later is new to every member.
         members = np.array([left_out_by.get(example.number, 0) for example in examples])
         for member in np.unique(members[members >= 0]).tolist():
-            recognizer = LONG_TERM[name].load(
-                arrays, labels, model.manifest.choices.options, member
-            )
+            recognizer = LONG_TERM[name].load(arrays, labels, model.manifest.options, member)
             yield name, recognizer, np.flatnonzero(members == member)

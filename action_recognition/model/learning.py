@@ -1,5 +1,6 @@
 """Makes a model that knows more, or less, than a given one."""
 
+import logging
 from collections import ChainMap, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -7,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from action_recognition.arrays import NamedArrays
-from action_recognition.errors import InputError
+from action_recognition.errors import InputError, MissingLibraryError
 from action_recognition.labels import MAX_LABELS
 from action_recognition.model.calibration import assign_folds
 from action_recognition.model.examples import Example
@@ -19,6 +20,8 @@ from action_recognition.recognizers.registry import LONG_TERM, SHORT_TERM
 
 _NORMS = "norms"  # the name of the part with a row of `Norms` for each demonstration
 
+logger = logging.getLogger(__name__)
+
 
 def with_examples(model: Model, examples: Sequence[Example], progress: Progress = silent) -> Model:
     """Add to the short-term memories. Only the examples' own classes are read or changed."""
@@ -27,7 +30,7 @@ def with_examples(model: Model, examples: Sequence[Example], progress: Progress 
         by_label[example.label].append(example)
     classes = dict(model.manifest.classes)
     check_label_count(classes.keys() | by_label.keys())
-    options = model.manifest.choices.options
+    options = model.manifest.options
     added: dict[str, bytes] = {}
     for label, own in progress(by_label.items(), "Learning each action"):
         parts = classes[label].parts if label in classes else {}
@@ -65,9 +68,13 @@ def with_long_term(model: Model, examples: Sequence[Example], progress: Progress
     targets = np.array([model.labels.index(example.label) for example in examples])
     sequences, folds = [example.seen for example in examples], assign_folds(examples)
     added: dict[str, bytes] = {}
-    entries = {}
+    entries = dict(model.manifest.long_term)
     for name, member in LONG_TERM.items():
-        arrays = member.learn(sequences, targets, folds, model.manifest.choices.options, progress)
+        try:
+            arrays = member.learn(sequences, targets, folds, model.manifest.options, progress)
+        except MissingLibraryError as error:
+            logger.warning("%s The other recognizers are trained.", error)
+            continue
         arrays["demonstrations"] = np.array([example.number for example in examples])
         entries[name] = LongTermEntry(_put(added, arrays), model.labels)
     return Model(replace(model.manifest, long_term=entries), {**model.parts, **added})

@@ -12,6 +12,7 @@ from action_recognition.model.choices import Choices
 from action_recognition.qtc.norms import Norms
 from action_recognition.qtc.settings import EncoderSettings
 from action_recognition.qtc.stream import Encoding
+from action_recognition.recognizers.options import LearningOptions
 from action_recognition.recognizers.registry import LONG_TERM, SHORT_TERM
 
 FORMAT_VERSION = 1
@@ -61,6 +62,10 @@ class Manifest:
     @cached_property
     def norms(self) -> Norms:
         return Norms.of_model(entry.norms for entry in self.classes.values())
+
+    @property
+    def options(self) -> LearningOptions:
+        return self.choices.options._replace(plane=self.settings.plane)
 
     @property
     def encoding(self) -> Encoding:

@@ -4,12 +4,14 @@ import io
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
 from action_recognition.arrays import NamedArrays
 from action_recognition.model.manifest import Manifest, damaged
-from action_recognition.recognizers.protocol import Recognizer
+from action_recognition.recognizers.options import LearningOptions
+from action_recognition.recognizers.protocol import Recognizer, Reviewer
 from action_recognition.recognizers.registry import LONG_TERM, SHORT_TERM
 
 
@@ -33,7 +35,9 @@ class Model:
 
     manifest: Manifest = field(default_factory=Manifest)
     parts: Mapping[str, bytes] = field(default_factory=dict)  # digest → packed arrays
-    _recognizers: dict[str, Recognizer | None] = field(default_factory=dict, init=False, repr=False)
+    _recognizers: dict[str, Recognizer | Reviewer | None] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -45,18 +49,25 @@ class Model:
             return bool(self.labels)
         return name in self.manifest.long_term and any(self.manifest.long_term[name].labels)
 
-    def recognizer(self, name: str) -> Recognizer | None:
+    def recognizer(self, name: str) -> Recognizer | Reviewer | None:
         if name not in self._recognizers:
             self._recognizers[name] = self._load(name) if self.knows(name) else None
         return self._recognizers[name]
 
-    def _load(self, name: str) -> Recognizer:
+    def _load(self, name: str) -> Recognizer | Reviewer:
         manifest = self.manifest
         if name in LONG_TERM:
             digest, labels = manifest.long_term[name]
-            arrays = unpack(self.parts[digest])
-            return LONG_TERM[name].load(arrays, labels, manifest.choices.options, None)
+            return _load_long_term(name, self.parts[digest], labels, manifest.options)
         classes = {
             label: unpack(self.parts[manifest.classes[label].parts[name]]) for label in self.labels
         }
-        return SHORT_TERM[name].load(classes, manifest.choices.options)
+        return SHORT_TERM[name].load(classes, manifest.options)
+
+
+@lru_cache(maxsize=2 * len(LONG_TERM))
+def _load_long_term(
+    name: str, part: bytes, labels: tuple[str | None, ...], options: LearningOptions
+) -> Recognizer | Reviewer:
+    """Teaching leaves these as they are, so the revisions share them."""
+    return LONG_TERM[name].load(unpack(part), labels, options, None)

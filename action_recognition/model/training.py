@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from action_recognition.errors import InputError, MissingLibraryError
+from action_recognition.errors import InputError
 from action_recognition.labels import UNKNOWN, clean_label
 from action_recognition.model.calibration import Calibrated, calibrate
 from action_recognition.model.choices import Choices
@@ -64,10 +64,7 @@ def train_model(
     manifest = Manifest(choices=choices, settings=settings, changes=count)
     model = with_examples(Model(manifest), examples, progress)
     if long_term and len(model.labels) > 1:
-        try:
-            model = with_long_term(model, examples, progress)
-        except MissingLibraryError as error:
-            logger.warning("The model has no long-term memory. %s", error)
+        model = with_long_term(model, examples, progress)
         model = Model(replace(model.manifest, consolidated_at=count), model.parts)
     return calibrate(model, examples, progress)
 

@@ -16,7 +16,7 @@ from action_recognition.nodes.hosting import run_node
 from action_recognition.nodes.markers import Markers
 from action_recognition.nodes.model_client import ModelClient, StateGate
 from action_recognition.qtc.states import QtcState
-from action_recognition.recognizers.registry import OUTLINE, RECOGNIZERS
+from action_recognition.recognizers.registry import IN_ARBITER, RECOGNIZERS
 
 _TRAILING = 3  # times the patience, for a recognizer that answers but has fallen behind
 
@@ -34,7 +34,7 @@ class ArbiterNode(StageNode):
         self._patience = self.parameter(
             "patience", 1.0, "Seconds that a silent recognizer is waited for.", limits=(0, 60)
         )
-        self._models = ModelClient(self, [OUTLINE], lambda *_: self._gate.release())
+        self._models = ModelClient(self, IN_ARBITER, lambda *_: self._gate.release())
         self._stage = ArbiterStage(self._models.shelf.get, rule)
         self._gate = StateGate(self._models.shelf.get, self._on_state)
         self._received = self._events = 0

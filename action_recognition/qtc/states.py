@@ -51,17 +51,23 @@ class Observations(NamedTuple):
     ids: Ints  # (n,)
     previous_ids: Ints  # (n,); a first state is its own predecessor
     measures: Floats  # (n, len(Measures))
+    positions: Floats  # (n, 2, 3): of the trajector and the landmark
 
     @classmethod
     def of(cls, states: Sequence[QtcState]) -> "Observations":
         steps = [state for state in states if not state.compressed and not state.ending]
         ids = np.array([state.state_id for state in steps], dtype=int)
         measures = np.array([state.measures for state in steps]).reshape(-1, len(Measures._fields))
-        return cls(ids, np.concatenate([ids[:1], ids[:-1]]), measures)
+        positions = np.array([state.trajector + state.landmark for state in steps]).reshape(
+            -1, 2, 3
+        )
+        return cls(ids, np.concatenate([ids[:1], ids[:-1]]), measures, positions)
 
     @classmethod
     def single(cls, state: QtcState, previous_id: int) -> "Observations":
-        return cls(np.array([state.state_id]), np.array([previous_id]), np.array([state.measures]))
+        ids = np.array([state.state_id, previous_id])
+        positions = np.array(state.trajector + state.landmark).reshape(1, 2, 3)
+        return cls(ids[:1], ids[1:], np.array(state.measures[:])[None], positions)
 
     def select(self, index: slice | Ints) -> "Observations":
-        return Observations(self.ids[index], self.previous_ids[index], self.measures[index])
+        return Observations._make(column[index] for column in self)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from action_recognition.qtc.calculus import Calculus
+from action_recognition.tracking.plane import Plane
 
 PRESETS = ("default", "paper")
 
@@ -12,3 +13,4 @@ class LearningOptions(NamedTuple):
     preset: str = "default"
     seed: int = 0
     epochs: int | None = None  # of the LSTM; by default as the preset has it
+    plane: Plane = Plane()

@@ -1,7 +1,7 @@
 """What every recognizer offers."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -29,8 +29,20 @@ class Recognizer(Protocol):
         """(runs, 2, labels): natural-log scores, if the action is ONGOING and if it is FINISHED."""
 
 
-def score_sequences(recognizer: Recognizer, sequences: Sequence[Observations]) -> Floats:
+@runtime_checkable
+class Reviewer(Protocol):
+    """Scores an action only once it is over, and so costs nothing at each step."""
+
+    labels: tuple[str, ...]
+
+    def review(self, sequences: Sequence[Observations]) -> Floats:
+        """(sequences, 2, labels): as `Recognizer.evidence`, with -inf for all that is ONGOING."""
+
+
+def score_sequences(recognizer: Recognizer | Reviewer, sequences: Sequence[Observations]) -> Floats:
     """(sequences, 2, labels): the evidence at the end of each, stepped side by side."""
+    if isinstance(recognizer, Reviewer):
+        return recognizer.review(sequences)
     lengths = np.array([len(sequence.ids) for sequence in sequences])
     joined = Observations(*(np.concatenate(column) for column in zip(*sequences, strict=True)))
     offsets = np.cumsum(lengths) - lengths

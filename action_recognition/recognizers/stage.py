@@ -10,7 +10,7 @@ from action_recognition.arbiter.fusion import counted_steps, scores
 from action_recognition.arrays import Floats
 from action_recognition.model.model import Model
 from action_recognition.qtc.states import MAX_STREAMS, QtcState, Step
-from action_recognition.recognizers.protocol import ONGOING
+from action_recognition.recognizers.protocol import ONGOING, Reviewer
 from action_recognition.recognizers.registry import MEMBERS
 from action_recognition.recognizers.runs import Runs
 
@@ -59,6 +59,7 @@ class RecognizerStage:
             model = self._models(step.revision)
             if not model or not (recognizer := model.recognizer(self.name)):
                 return Hypothesis(step, self.name)
+            assert not isinstance(recognizer, Reviewer), "the arbiter consults those"
             entry = step.episode, recognizer.labels, Runs(recognizer, model.manifest.norms.horizon)
         self._open[step.stream] = entry
         if len(self._open) > MAX_STREAMS:  # an end mark was lost

@@ -9,7 +9,7 @@ from action_recognition.arrays import Floats
 from action_recognition.tracking.readings import Vector
 from action_recognition.tracking.vectors import cross, dot
 
-_AXES: dict[str, Vector] = {"x": (1.0, 0.0, 0.0), "y": (0.0, 1.0, 0.0), "z": (0.0, 0.0, 1.0)}
+AXES: dict[str, Vector] = {"x": (1.0, 0.0, 0.0), "y": (0.0, 1.0, 0.0), "z": (0.0, 0.0, 1.0)}
 PLANE_NAMES = ("xy", "yx", "xz", "zx", "yz", "zy")
 
 
@@ -17,12 +17,12 @@ PLANE_NAMES = ("xy", "yx", "xz", "zx", "yz", "zy")
 class Plane:
     """A plane through the origin, seen from the side that its unit normal points to."""
 
-    normal: Vector = _AXES["z"]
+    normal: Vector = AXES["z"]
 
     @classmethod
     def named(cls, name: str) -> "Plane":
         """The plane `ab`, seen with axis a to the right and axis b up; `ba` is its mirror image."""
-        return cls(cross(_AXES[name[0]], _AXES[name[1]]))
+        return cls(cross(AXES[name[0]], AXES[name[1]]))
 
     @classmethod
     def fitted(cls, offsets: Floats) -> "Plane":
@@ -48,7 +48,7 @@ class Plane:
 
     def project(self, vector: Vector) -> tuple[float, float]:
         """Coordinates within the plane, as seen from above it."""
-        axis = min(_AXES.values(), key=lambda each: abs(self.height(each)) > 0.6)
+        axis = min(AXES.values(), key=lambda each: abs(self.height(each)) > 0.6)
         up = cross(self.normal, axis)
         length = math.hypot(*up)
         return dot(vector, cross(up, self.normal)) / length, dot(vector, up) / length

@@ -6,7 +6,7 @@ from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.options import LearningOptions
 from action_recognition.recognizers.outline import learning, summaries
 from action_recognition.recognizers.protocol import score_sequences
-from action_recognition.recognizers.registry import MEMBERS
+from action_recognition.recognizers.registry import OUTLINE, RECOGNIZERS
 from action_recognition.recognizers.runs import Runs
 from action_recognition.recordings.simulator import simulate_trials, simulate_wandering
 from support.sequences import of_trial
@@ -18,7 +18,7 @@ def states(simulated_model):
     return encode_trial(simulate_wandering(seconds=40), simulated_model.manifest.settings).states
 
 
-@pytest.mark.parametrize("name", MEMBERS)
+@pytest.mark.parametrize("name", [*RECOGNIZERS, OUTLINE])
 def test_each_run_scores_what_followed_its_start(name, states, simulated_model):
     recognizer = simulated_model.recognizer(name)
     runs = Runs(recognizer, horizon=100)

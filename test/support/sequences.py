@@ -9,9 +9,8 @@ from action_recognition.qtc.states import Observations
 
 def of_ids(ids):
     ids = np.asarray(ids)
-    return Observations(
-        ids, np.append(ids[:1], ids[:-1]), np.zeros((len(ids), len(Measures._fields)))
-    )
+    measures, positions = np.zeros((len(ids), len(Measures._fields))), np.zeros((len(ids), 2, 3))
+    return Observations(ids, np.append(ids[:1], ids[:-1]), measures, positions)
 
 
 def of_trial(trial, model):

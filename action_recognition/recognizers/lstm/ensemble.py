@@ -12,8 +12,7 @@ from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.lstm.features import rich_features, typical_sizes
 from action_recognition.recognizers.lstm.network import Network
 from action_recognition.recognizers.options import LearningOptions
-from action_recognition.recognizers.outline.spacing import has_both_sides
-from action_recognition.recognizers.outline.summaries import outlines, running_summaries
+from action_recognition.recognizers.outline.spacing import two_sided_classes
 from action_recognition.recognizers.protocol import FINISHED, ONGOING
 
 CELLS = 32  # twice as many for over 16 labels
@@ -27,7 +26,6 @@ _LEARNING_RATE = 0.018
 _PACE_SPREAD = 0.15  # standard deviations of the logs of the random distortions
 _SIZE_SPREAD = 0.1
 _MAX_CROP = 0.14
-_MAX_COMPARED = 200
 
 
 class _Examples:
@@ -36,9 +34,7 @@ class _Examples:
     def __init__(
         self, sequences: Sequence[Observations], targets: Ints, options: LearningOptions
     ) -> None:
-        wholes = outlines(np.array([running_summaries(sequence)[-1] for sequence in sequences]))
-        classes = (wholes[targets == target][:_MAX_COMPARED] for target in range(targets.max() + 1))
-        self._may_mirror = np.array(list(map(has_both_sides, classes)))[targets]
+        self._may_mirror = two_sided_classes(sequences, targets)[targets]
         self.lengths = np.array([len(sequence.ids) for sequence in sequences])
         self._firsts = np.cumsum(self.lengths) - self.lengths
         self._symbols = options.calculus.symbol_table[np.concatenate([s.ids for s in sequences])]

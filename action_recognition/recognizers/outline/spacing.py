@@ -1,12 +1,17 @@
 """How the demonstrations of one class lie to one another."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from action_recognition.arrays import Floats
-from action_recognition.recognizers.outline.summaries import mirrored
+import numpy as np
+from numpy.typing import NDArray
+
+from action_recognition.arrays import Floats, Ints
+from action_recognition.qtc.states import Observations
+from action_recognition.recognizers.outline.summaries import mirrored, whole_outline
 
 _ENOUGH_FOR_SIDES = 4
 _AS_NEAR = 1.5
+_MAX_COMPARED = 200
 
 
 def spacings(points: Floats, others: Floats | None = None) -> Floats:
@@ -26,4 +31,12 @@ def has_both_sides(points: Floats) -> bool:
         return False
     return bool(
         np.median(spacings(points, mirrored(points))) <= _AS_NEAR * np.median(spacings(points))
+    )
+
+
+def two_sided_classes(sequences: Sequence[Observations], targets: Ints) -> NDArray[np.bool_]:
+    """`has_both_sides` for each class number."""
+    classes = (np.flatnonzero(targets == x)[:_MAX_COMPARED] for x in range(targets.max() + 1))
+    return np.array(
+        [has_both_sides(np.array([whole_outline(sequences[x]) for x in rows])) for rows in classes]
     )

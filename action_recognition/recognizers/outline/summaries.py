@@ -92,6 +92,10 @@ def outlines(summaries: Floats) -> Floats:
     return np.asarray(np.concatenate(groups).T * _WEIGHTS)
 
 
+def whole_outline(sequence: Observations) -> Floats:
+    return np.asarray(outlines(running_summaries(sequence)[-1:])[0])
+
+
 def mirrored(points: Floats) -> Floats:
     """The outlines (..., coordinates) of the same motions with left and right exchanged."""
     return np.asarray(points[..., _MIRROR_ORDER] * _MIRROR_SIGNS)
