@@ -1,16 +1,17 @@
 """The command that measures how well actions are recognized."""
 
+import functools
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from action_recognition.cli import options
+from action_recognition.cli.inputs import with_labels
 from action_recognition.cli.output import note, printable, progress, result
 from action_recognition.errors import InputError
-from action_recognition.progress import Item
 
 if TYPE_CHECKING:
     from action_recognition.evaluation.results import Evaluation
@@ -102,7 +103,8 @@ def evaluate(
         learning_curve=learning_curve,
         draws=draws,
         jobs=jobs or -1,
-        progress=_eager_progress,
+        # Else the terminal would be silent for minutes, until the first fold ends.
+        progress=functools.partial(progress, delay=0),
     )
     if as_json:
         result(found.to_json(), "", as_json=True)
@@ -116,13 +118,6 @@ def evaluate(
         raise InputError(f"{count} inputs failed. The figures are those of the others.")
 
 
-def _eager_progress(items: Iterable[Item], title: str, /) -> Iterable[Item]:
-    """A bar that waits for the first fold to end would leave the terminal silent for minutes."""
-    from tqdm import tqdm
-
-    return tqdm(items, title, leave=False, disable=None, unit="")
-
-
 def _entries(
     paths: Sequence[Path],
     manifests: Sequence[Path],
@@ -133,14 +128,8 @@ def _entries(
     from action_recognition.evaluation.study import Entry, is_manifest, read_manifest
     from action_recognition.recordings.cutting import Labels
 
-    paths = [*paths, *manifests]
-    if len(labels) not in (0, 1, len(paths)):
-        raise InputError(
-            f"There are {len(paths)} inputs and {len(labels)} labels. Give one for each."
-        )
     entries = []
-    for index, path in enumerate(paths):
-        own = labels[index % len(labels)] if labels else ""
+    for path, own in with_labels([*paths, *manifests], labels):
         if path in manifests or is_manifest(path, selection):
             entries += read_manifest(path, selection, labels=own, clock=clock)
         else:

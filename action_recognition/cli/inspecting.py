@@ -9,6 +9,7 @@ import click
 
 from action_recognition.cli import options
 from action_recognition.cli.output import result
+from action_recognition.cli.ros import require_ros
 
 if TYPE_CHECKING:
     from action_recognition.recordings.bags import Bag
@@ -33,7 +34,7 @@ def info(
     if bool(path) == live:
         raise click.UsageError("Give a file, or --live.")
     if path is None:
-        options.require_ros("--live")
+        require_ros("--live")
         from action_recognition.nodes.calling import call_list_actions
 
         fields = call_list_actions(namespace)
@@ -56,7 +57,6 @@ def _counts(labels: dict[str, int]) -> list[str]:
 
 
 def _of_model(path: Path) -> _Description:
-    from action_recognition.model.manifest import FORMAT_VERSION
     from action_recognition.model.store import load_model
     from action_recognition.recognizers.registry import MEMBERS
 
@@ -71,7 +71,7 @@ def _of_model(path: Path) -> _Description:
         "settings": settings.to_json(),
         "preset": manifest.choices.preset,
         "revision": manifest.revision,
-        "format": FORMAT_VERSION,
+        "format": manifest.format,
     }
     return fields, [
         f"Model {manifest.revision}, with these demonstrations:",

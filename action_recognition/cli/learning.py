@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from action_recognition.cli import options
+from action_recognition.cli.inputs import read_inputs
 from action_recognition.cli.output import note, progress, result
+from action_recognition.cli.ros import require_ros
 from action_recognition.errors import InputError
 
 if TYPE_CHECKING:
@@ -55,7 +57,7 @@ def train(
     check_destination(model, replace=force)
     if model.exists() and not is_model(model) and model.resolve() in map(Path.resolve, inputs):
         raise InputError(f"{model} is an input, and would be lost. Name another file as --model.")
-    trials = options.read_inputs(inputs, selection, labels, label_clock)
+    trials = read_inputs(inputs, selection, labels, label_clock)
     with _naming(inputs):
         demonstrations = dict(enumerate(as_demonstrations(trials), start=1))
         trained, accuracy = train_model(demonstrations, choices, progress=progress)
@@ -70,7 +72,7 @@ def train(
 @_optional_model
 @click.option("--label", help="The action. It overrides the input's own labels.")
 @click.option("--subject", default="", help="Who performed it.")
-@click.option("--no-consolidate", is_flag=True, help="Leave retraining the LSTM for a later time.")
+@click.option("--no-consolidate", is_flag=True, help="Leave the long-term memory for later.")
 @_live
 @click.option("--next", "mode", flag_value="next", help="Live: the next episode, not the last.")
 @click.option("--start", "mode", flag_value="start", help="Live: from now, until --stop.")
@@ -106,7 +108,7 @@ def teach(
     With --live, the running nodes learn the episode that has just ended.
     """
     if live and not (inputs or model or chosen):
-        options.require_ros("--live")
+        require_ros("--live")
         from action_recognition.nodes.calling import call_teach
 
         mode = "range" if span else mode or "last"
@@ -130,7 +132,7 @@ def teach(
             raise InputError(
                 f"{model} was made with other options. Retrain it with `train`, or drop them."
             )
-    trials = options.read_inputs(inputs, selection, labels, label_clock)
+    trials = read_inputs(inputs, selection, labels, label_clock)
     if label is not None:
         trials = [replace(trial, label=clean_label(label)) for trial in trials]
     with _naming(inputs):
@@ -154,7 +156,7 @@ def forget(label: str | None, last: bool, model: Path | None, live: bool, namesp
     if bool(label) == last or bool(model) == live:
         raise click.UsageError("Give LABEL or --last, and --model or --live.")
     if model is None:
-        options.require_ros("--live")
+        require_ros("--live")
         from action_recognition.nodes.calling import call_forget
 
         text = call_forget(namespace, label or "", last=last)

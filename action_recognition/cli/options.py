@@ -7,13 +7,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
-from action_recognition.cli.output import progress
 from action_recognition.errors import InputError
 from action_recognition.names import DEFAULT_NAMESPACE
 
 if TYPE_CHECKING:
     from action_recognition.recordings.selection import Selection
-    from action_recognition.tracking.trials import Trial
 
 Command: TypeAlias = Callable[..., None]
 Decorator: TypeAlias = Callable[[Command], Command]
@@ -132,42 +130,3 @@ def labels(command: Command) -> Command:
         metavar="TABLE|TOPIC",
         help="A table start,end,label or a string topic: one for each INPUT, or one for all.",
     )(command)
-
-
-def read_inputs(
-    paths: Sequence[Path], selection: "Selection", labels: Sequence[str], clock: str
-) -> "list[Trial]":
-    """The cut trials of tables, labelled recordings and models."""
-    from action_recognition.model.store import is_model, load_stored
-    from action_recognition.recordings.cutting import Labels, read_cut_trials
-
-    if len(labels) not in (0, 1, len(paths)):
-        raise InputError(
-            f"There are {len(paths)} inputs and {len(labels)} --labels. Give one for each."
-        )
-    trials: list[Trial] = []
-    for index, path in enumerate(paths):
-        if is_model(path):
-            trials += load_stored(path).demonstrations.values()
-        else:
-            own = Labels(labels[index % len(labels)], clock) if labels else None
-            trials += read_cut_trials(path, selection, own, progress)
-    return trials
-
-
-def require_ros(work: str) -> None:
-    if cause := why_no_ros():
-        raise InputError(
-            f"{work} needs ROS 2 and this package's messages ({cause}). Build the package with "
-            "colcon and source the workspace; or, with no ROS 2 installed, run `make setup` in a "
-            "checkout and `source scripts/env.sh`."
-        )
-
-
-def why_no_ros() -> str:
-    try:
-        import action_recognition.nodes.conversions
-        import action_recognition.nodes.hosting  # noqa: F401
-    except ImportError as error:
-        return str(error)
-    return ""

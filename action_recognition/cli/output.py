@@ -38,11 +38,13 @@ def result(fields: dict[str, Any], text: str, *, as_json: bool) -> None:
     click.echo(json.dumps(fields, allow_nan=False) if as_json else printable(text))
 
 
-def progress(items: Iterable[Item], title: str, /, total: int | None = None) -> Iterable[Item]:
-    """A bar, once the work has taken a second and if a terminal is there to show it."""
+def progress(
+    items: Iterable[Item], title: str, /, total: int | None = None, delay: float = 1
+) -> Iterable[Item]:
+    """A bar, once the work has taken `delay` seconds and if a terminal is there to show it."""
     from tqdm import tqdm
 
-    return tqdm(items, printable(title), total, leave=False, delay=1, disable=None, unit="")
+    return tqdm(items, printable(title), total, leave=False, delay=delay, disable=None, unit="")
 
 
 def show_event(event: "ActionEvent", *, as_json: bool, trial: str = "") -> None:

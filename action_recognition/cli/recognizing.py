@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from action_recognition.cli import options
+from action_recognition.cli.inputs import read_inputs
 from action_recognition.cli.output import note, progress, result, show_event
 
 if TYPE_CHECKING:
-    from action_recognition.model.model import Model
     from action_recognition.qtc.settings import EncoderSettings
     from action_recognition.recordings.selection import Selection
     from action_recognition.recordings.streams import Recording
@@ -37,10 +37,11 @@ def classify(
 ) -> None:
     """Label trials that are already cut."""
     from action_recognition.classifying import classify_trials
+    from action_recognition.model.store import load_taught_model
     from action_recognition.recognizers.registry import RECOGNIZERS
 
-    loaded = _load_taught(model)
-    trials = options.read_inputs([path], selection, labels, label_clock)
+    loaded = load_taught_model(model)
+    trials = read_inputs([path], selection, labels, label_clock)
     troubled = []
     for trial, verdict, votes, problem in classify_trials(loaded, progress(trials, "Classifying")):
         fields = {
@@ -70,10 +71,11 @@ def classify(
 @options.as_json
 def recognize(path: Path, model: Path, selection: "Selection", as_json: bool) -> None:
     """Find the actions in a stream, as the nodes would."""
+    from action_recognition.model.store import load_taught_model
     from action_recognition.overlapping import final_events_of
     from action_recognition.recordings.streams import open_recordings
 
-    loaded = _load_taught(model)
+    loaded = load_taught_model(model)
     with open_recordings(path, selection) as recordings:
         for recording in progress(recordings, "Trials") if len(recordings) > 1 else recordings:
             bar = functools.partial(progress, total=recording.size)
@@ -114,7 +116,7 @@ def qtc(
     choices = Choices(**chosen)
     settings = load_model(model).manifest.settings if model else derive_settings([], choices)
     if choices.plane == "auto":
-        trials = options.read_inputs([path], selection, [], "stamps")
+        trials = read_inputs([path], selection, [], "stamps")
         settings = replace(settings, plane=derive_settings(trials, choices).plane)
     with open_recordings(path, selection) as recordings:
         for recording in recordings:
@@ -165,13 +167,3 @@ def _raw(recording: "Recording", settings: "EncoderSettings") -> Iterator[_Row]:
                 names = {"pair": stream.pair, "track": stream.track}
                 yield fix.stamp, raw_state(rows[stream], row, settings), names
             rows[stream] = row
-
-
-def _load_taught(path: Path) -> "Model":
-    from action_recognition.errors import InputError
-    from action_recognition.model.store import load_model
-
-    model = load_model(path)
-    if not model.labels:
-        raise InputError(f"{path} knows no action. Teach it one first.")
-    return model

@@ -9,6 +9,7 @@ import click
 
 from action_recognition.cli import options
 from action_recognition.cli.output import note, progress, show_event
+from action_recognition.cli.ros import require_ros, why_no_ros
 from action_recognition.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def run(
     ros_arguments: Sequence[str],
 ) -> None:
     """Run all the nodes in one process, and print the actions."""
-    options.require_ros("`run`")
+    require_ros("`run`")
     from action_recognition.nodes.together import run_together
 
     given = {
@@ -92,7 +93,7 @@ def replay(
     A bag's topics keep their names. A table goes out on --trajector and --landmark, by default
     `trajector` and `landmark` in the namespace. Nothing is lost at any speed.
     """
-    options.require_ros("`replay`")
+    require_ros("`replay`")
     from action_recognition.nodes.hosting import ros_session
     from action_recognition.nodes.replay import Replayer
 
@@ -185,7 +186,7 @@ def demo(speed: float, no_ros: bool, prepare: Path | None) -> None:
     if prepare:
         showing.prepare(prepare)
     else:
-        showing.show(speed, with_ros=not no_ros and not options.why_no_ros())
+        showing.show(speed, with_ros=not no_ros and not why_no_ros())
 
 
 def _checked(ros_arguments: Sequence[str]) -> list[str]:

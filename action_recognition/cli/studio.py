@@ -9,6 +9,7 @@ import click
 
 from action_recognition.cli import options
 from action_recognition.cli.output import note
+from action_recognition.cli.ros import require_ros, why_no_ros
 from action_recognition.errors import InputError, MissingLibraryError
 
 if TYPE_CHECKING:
@@ -83,8 +84,8 @@ def _backend(model: Path | None, ros: bool | None, namespace: str) -> "Backend":
     from action_recognition.studio.local import LocalCore
 
     if ros:
-        options.require_ros("`studio --ros`")
-    if ros or (ros is None and not model and not options.why_no_ros()):
+        require_ros("`studio --ros`")
+    if ros or (ros is None and not model and not why_no_ros()):
         from action_recognition.nodes.studio_link import attach
 
         if link := attach(namespace, _LONG_SEARCH if ros else _SHORT_SEARCH):

@@ -21,7 +21,7 @@ from action_recognition.evaluation.workers import Notes, Workers
 from action_recognition.labels import UNKNOWN
 from action_recognition.model.choices import Choices
 from action_recognition.model.model import Model
-from action_recognition.model.store import load_model
+from action_recognition.model.store import load_taught_model
 from action_recognition.progress import Progress, silent
 from action_recognition.recordings.selection import Selection
 
@@ -53,7 +53,7 @@ def evaluate(
         raise InputError("Give only one of --folds, --leave-one-subject-out, --test and --model.")
     if model and learning_curve:
         raise InputError("A learning curve retrains. Give --test in place of --model.")
-    learner = _taught_model(Path(model)) if model else choices
+    learner = load_taught_model(Path(model)) if model else choices
     notes = Notes()
     workers = Workers(jobs, progress, notes)
     entries, test_entries = _entries(inputs), _entries(test)
@@ -112,13 +112,6 @@ def evaluate(
         },
         versions=_versions(),
     )
-
-
-def _taught_model(path: Path) -> Model:
-    model = load_model(path)
-    if not model.labels:
-        raise InputError(f"{path} knows no action. Teach it one first.")
-    return model
 
 
 def _entries(inputs: Input | Sequence[Input]) -> list[Entry]:

@@ -12,7 +12,7 @@ from action_recognition.errors import InputError, MissingLibraryError
 from action_recognition.labels import MAX_LABELS
 from action_recognition.model.calibration import assign_folds
 from action_recognition.model.examples import Example
-from action_recognition.model.manifest import ClassEntry, LongTermEntry, digest_of
+from action_recognition.model.manifest import FORMAT_VERSION, ClassEntry, LongTermEntry, digest_of
 from action_recognition.model.model import Model, pack, unpack
 from action_recognition.progress import Progress, silent
 from action_recognition.qtc.norms import Norms
@@ -77,7 +77,8 @@ def with_long_term(model: Model, examples: Sequence[Example], progress: Progress
             continue
         arrays["demonstrations"] = np.array([example.number for example in examples])
         entries[name] = LongTermEntry(_put(added, arrays), model.labels)
-    return Model(replace(model.manifest, long_term=entries), {**model.parts, **added})
+    manifest = replace(model.manifest, long_term=entries, format=FORMAT_VERSION)
+    return Model(manifest, {**model.parts, **added})
 
 
 def check_label_count(labels: Collection[str]) -> None:

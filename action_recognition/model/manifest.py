@@ -15,7 +15,7 @@ from action_recognition.qtc.stream import Encoding
 from action_recognition.recognizers.options import LearningOptions
 from action_recognition.recognizers.registry import LONG_TERM, SHORT_TERM
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 is the same, but never has a profile
 
 
 def digest_of(content: bytes) -> str:
@@ -36,6 +36,7 @@ class LongTermEntry(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
+    format: int = FORMAT_VERSION
     choices: Choices = field(default_factory=Choices)
     settings: EncoderSettings = field(default_factory=EncoderSettings)
     classes: Mapping[str, ClassEntry] = field(default_factory=dict)
@@ -90,7 +91,7 @@ class Manifest:
     @cached_property
     def text(self) -> str:
         data = {
-            "format": FORMAT_VERSION,
+            "format": self.format,
             "choices": asdict(self.choices),
             "settings": self.settings.to_json(),
             "classes": {
@@ -112,6 +113,7 @@ class Manifest:
             data = json.loads(text)
             check_version(data["format"], origin)
             return cls(
+                format=data["format"],
                 choices=Choices(**data["choices"]),
                 settings=EncoderSettings.from_json(data["settings"]),
                 classes={

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from action_recognition.errors import InputError
 from action_recognition.model.manifest import (
-    FORMAT_VERSION,
     Manifest,
     check_version,
     damaged,
@@ -27,7 +26,6 @@ _SCHEMA = (
         name TEXT NOT NULL, subject TEXT NOT NULL, digest TEXT NOT NULL, tracks BLOB NOT NULL)""",
     "CREATE INDEX labels ON demonstrations (label)",
     f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
 )
 _ROWS = "SELECT number, digest, label, name, subject, tracks FROM demonstrations ORDER BY number"
 
@@ -121,6 +119,7 @@ class Store(Mapping[str, bytes]):
         old = [[digest] for digest in present - wanted]
         self._database.executemany("DELETE FROM parts WHERE digest = ?", old)
         self._database.executemany("INSERT INTO parts VALUES (?, ?)", new)
+        self._database.execute(f"PRAGMA user_version = {model.manifest.format:d}")
         text = model.manifest.text
         self._database.execute("DELETE FROM manifest")
         self._database.execute(
@@ -150,6 +149,13 @@ def load_model(path: Path) -> Model:
     with open_store(path) as store:
         store.verify()
         return store.model()
+
+
+def load_taught_model(path: Path) -> Model:
+    model = load_model(path)
+    if not model.labels:
+        raise InputError(f"{path} knows no action. Teach it one first.")
+    return model
 
 
 def load_stored(path: Path) -> Stored:

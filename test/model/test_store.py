@@ -18,12 +18,15 @@ from action_recognition.model import teaching
 from action_recognition.model.manifest import Manifest
 from action_recognition.model.model import unpack
 from action_recognition.model.store import Stored, create_model, load_model, load_stored
+from action_recognition.model.upkeep import derive_again
+from action_recognition.recognizers.protocol import FINISHED, score_sequences
 from action_recognition.recordings.simulator import simulate_trials
 from action_recognition.recordings.tables import write_trials
 from support.commands import run
+from support.sequences import of_trial
 
-# Written by release 0.1.0. It must open, unchanged, in every later one.
-FORMAT_1 = Path(__file__).with_name("format_1.model")
+# Each was written by the first release of its format, and must open unchanged in every later one.
+FORMAT_1, FORMAT_2 = (Path(__file__).with_name(f"format_{number}.model") for number in (1, 2))
 TRIALS = simulate_trials(performers=[0], repetitions=1)
 
 
@@ -38,8 +41,9 @@ def execute(path, statement):
         database.execute(statement)
 
 
-def test_a_model_of_format_1_opens_whole_and_can_be_taught(tmp_path):
-    path = Path(shutil.copy(FORMAT_1, tmp_path))
+@pytest.mark.parametrize(("fixture", "added"), [(FORMAT_1, []), (FORMAT_2, ["profile"])])
+def test_a_model_of_each_format_opens_whole_and_can_be_taught(tmp_path, fixture, added):
+    path = Path(shutil.copy(fixture, tmp_path))
     model, demonstrations = load_stored(path)
 
     assert model.manifest.counts == {"circles around/ü": 3, "pushes": 3}
@@ -47,9 +51,33 @@ def test_a_model_of_format_1_opens_whole_and_can_be_taught(tmp_path):
     for result in classify_trials(load_model(path), demonstrations.values()):
         assert result.verdict.label == result.trial.label
         assert result.votes == dict.fromkeys(
-            ["hmm", "lstm", "sa_pomdp", "outline"], result.trial.label
+            ["hmm", "lstm", "sa_pomdp", "outline", *added], result.trial.label
         )
     assert teaching.teach(path, TRIALS[:1], Manifest()) == [7]
+
+
+def test_stored_profiles_still_mean_what_they_did():
+    model, demonstrations = load_stored(FORMAT_2)
+    seen = [of_trial(trial, model) for trial in demonstrations.values()]
+
+    evidence = score_sequences(model.recognizer("profile"), seen)[:, FINISHED]
+
+    assert np.abs(evidence[:, 0]) == pytest.approx([5.59, 5.63, 5.49, 5.69, 5.72, 5.61], abs=0.03)
+
+
+def test_a_model_of_format_1_keeps_its_revision_and_becomes_format_2_with_a_profile(tmp_path):
+    path = Path(shutil.copy(FORMAT_1, tmp_path))
+
+    def stored(query):
+        with closing(sqlite3.connect(path)) as database:
+            return database.execute(query).fetchone()[0]
+
+    assert load_model(path).manifest.revision == stored("SELECT digest FROM manifest")[:16]
+    assert stored("PRAGMA user_version") == 1
+    derive_again(path)
+    assert load_model(path).knows("profile")
+    assert stored("PRAGMA user_version") == 2
+    assert len(load_stored(path).demonstrations) == 6
 
 
 def test_demonstrations_come_back_exactly(path):
@@ -62,9 +90,9 @@ def test_demonstrations_come_back_exactly(path):
 
 
 def test_a_newer_model_is_refused(path):
-    execute(path, "PRAGMA user_version = 2")
+    execute(path, "PRAGMA user_version = 3")
 
-    with pytest.raises(InputError, match=r"format 2, which is newer.*Upgrade"):
+    with pytest.raises(InputError, match=r"format 3, which is newer.*Upgrade"):
         load_model(path)
 
 

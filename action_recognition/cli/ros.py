@@ -1,0 +1,21 @@
+"""Whether the commands that need ROS 2 can run."""
+
+from action_recognition.errors import InputError
+
+
+def require_ros(work: str) -> None:
+    if cause := why_no_ros():
+        raise InputError(
+            f"{work} needs ROS 2 and this package's messages ({cause}). Build the package with "
+            "colcon and source the workspace; or, with no ROS 2 installed, run `make setup` in a "
+            "checkout and `source scripts/env.sh`."
+        )
+
+
+def why_no_ros() -> str:
+    try:
+        import action_recognition.nodes.conversions
+        import action_recognition.nodes.hosting  # noqa: F401
+    except ImportError as error:
+        return str(error)
+    return ""
