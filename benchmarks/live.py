@@ -31,6 +31,7 @@ from support.streams import EPOCH, join_with_walks, resampled
 
 LATENCY_SECONDS = 30
 LOAD_MINUTES = 10
+RATE = 120
 
 
 def start_relays(system, *roles, executor="rclpy"):
@@ -150,39 +151,67 @@ def teaching(folder, model):
     )
 
 
-def load(folder, model):
-    """Four trajectors and four landmarks at 120 Hz, and every pair of them."""
+def crowd(system, model):
+    """Four trajectors and four landmarks, and every pair of them. Gives a tick's publisher."""
     streams = [
         simulate_stream(performer=12 + n, actions=ACTIONS * 8 * LOAD_MINUTES, rest=2)[0]
         for n in range(4)
     ]
     paths = [
-        resampled(getattr(x, role), 120).positions
+        resampled(getattr(x, role), RATE).positions
         for role in (TRAJECTOR, LANDMARK)
         for x in streams
     ]
     pairs = [f"p{k}{m}=object{k},object{m}" for k in range(4) for m in range(4, 8)]
+    system.start(model=model, pairs=pairs)
+    publishers = pose_publishers(system, [f"object{n}" for n in range(8)])
+
+    def publish_tick(tick):
+        for publisher, path in zip(publishers, paths, strict=True):
+            publish(publisher, (tick + 1) * SECOND // RATE, path[tick].tolist())
+
+    return publish_tick
+
+
+def run_crowd(system, publish_tick, ticks, rate):
+    """Once a second, the delay of the newest hypothesis; and at each quarter, the nodes' memory."""
+    newest = system.node.create_subscription(msg.Hypothesis, "hypothesis", lambda _: None, 1)
+    began, memory, delays = time.monotonic(), [], []
+    sent_at = np.zeros(ticks + 1)
+    for tick in range(ticks):
+        time.sleep(max(0, began + tick / rate - time.monotonic()))
+        sent_at[tick + 1] = time.time()
+        publish_tick(tick)
+        if tick % rate == 0 and (taken := newest.handle.take_message(msg.Hypothesis, False)):
+            completed_by = -(-stamp_of(taken[0].header.stamp) * RATE // SECOND)
+            delays.append(taken[1]["source_timestamp"] / SECOND - sent_at[completed_by])
+        if (tick + 1) % (ticks // 4) == 0:
+            memory.append([status(system, role, "VmRSS") / 1024 for role in ROLES])
+    elapsed = time.monotonic() - began
+    system.session.idle(6)
+    rows = []
+    for role, sizes in zip(ROLES, np.transpose(memory), strict=True):
+        figures = system.diagnosis(role)[1]
+        lost = sum(int(value) for key, value in figures.items() if "lost" in key)
+        missed = sum(int(value) for key, value in figures.items() if "without" in key)
+        rows.append([role, lost, missed, *sizes])
+    title = (
+        f"16 pairs at {ticks / elapsed:.0f} Hz for {elapsed:.0f} s: "
+        f"{system.diagnosis('qtc')[1]['states']} states; pose to hypothesis "
+        f"{np.median(delays):.3f} s at the median and {max(delays):.3f} s at most"
+    )
+    header = ["", "messages lost", "votes missed", "MB at 1/4", "2/4", "3/4", "the end"]
+    show(title, header, rows)
+
+
+def load(folder, model):
     with ros_system(folder) as system:
-        system.start(model=model, pairs=pairs)
-        publishers = pose_publishers(system, [f"object{n}" for n in range(8)])
-        began, memory = time.monotonic(), []
-        for tick in range(LOAD_MINUTES * 60 * 120):
-            time.sleep(max(0, began + tick / 120 - time.monotonic()))
-            for publisher, path in zip(publishers, paths, strict=True):
-                publish(publisher, (tick + 1) * SECOND // 120, path[tick].tolist())
-            if tick == LOAD_MINUTES * 60 * 120 // 2:
-                memory = [status(system, role, "VmRSS") / 1024 for role in ROLES]
-        elapsed = time.monotonic() - began
-        system.session.idle(6)
-        rows = []
-        for role, halfway in zip(ROLES, memory, strict=True):
-            figures = system.diagnosis(role)[1]
-            lost = sum(
-                int(value) for key, value in figures.items() if "lost" in key or "without" in key
-            )
-            rows.append([role, lost, halfway, status(system, role, "VmRSS") / 1024])
-        title = f"16 pairs for {elapsed:.0f} s, {system.diagnosis('qtc')[1]['states']} states"
-        show(title, ["", "messages lost", "MB halfway", "MB at the end"], rows)
+        run_crowd(system, crowd(system, model), LOAD_MINUTES * 60 * RATE, RATE)
+
+
+def overload(folder, model):
+    with ros_system(folder) as system:
+        run_crowd(system, crowd(system, model), LOAD_MINUTES * 60 * RATE // 2, 10 * RATE)
 
 
 def spotting(folder, _):
@@ -204,7 +233,7 @@ def spotting(folder, _):
 
 
 if __name__ == "__main__":
-    parts = {x.__name__: x for x in (latency, footprint, teaching, load, spotting)}
+    parts = {x.__name__: x for x in (latency, footprint, teaching, load, overload, spotting)}
     with tempfile.TemporaryDirectory() as name:
         run("demo", "--prepare", name)
         for part in sys.argv[1:] or parts:

@@ -1,10 +1,12 @@
 """Steps, training and teaching, each beside its baseline. Run it alone on the machine."""
 
 import logging
+import subprocess
 import sys
 import tempfile
 import time
 import timeit
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,18 +17,22 @@ from ours import choices, train
 
 from action_recognition.evaluation.metrics import macro_f1
 from action_recognition.model import teaching
+from action_recognition.model.calibration import assign_folds
 from action_recognition.model.deriving import derive_settings
 from action_recognition.model.examples import encode_examples
-from action_recognition.model.learning import with_examples, with_long_term
+from action_recognition.model.learning import with_examples
 from action_recognition.model.manifest import Manifest
 from action_recognition.model.model import Model
+from action_recognition.progress import silent
 from action_recognition.qtc.encoding import encode_trial
 from action_recognition.recognizers.hmm import learning as hmm
+from action_recognition.recognizers.lstm import learning as lstm
 from action_recognition.recognizers.lstm.network import Network
 from action_recognition.recognizers.lstm.stepping import LstmRecognizer
 from action_recognition.recognizers.protocol import FINISHED, score_sequences
 from action_recognition.recognizers.runs import Runs
 from action_recognition.recordings.simulator import simulate_trials
+from support.commands import COMMAND
 from support.streams import join_with_walks
 
 HEADER = ["", "ours", "baseline", "ours / baseline"]
@@ -127,8 +133,13 @@ def lstm_training_row(preset):
     training, test = splits(SIMULATED)[0]
     blank, examples = encoded(SIMULATED, training, preset=preset)
     model, start = with_examples(blank, examples), time.perf_counter()
-    recognizer = with_long_term(model, examples).recognizer("lstm")
+    targets = np.array([model.labels.index(example.label) for example in examples])
+    options = model.manifest.options
+    arrays = lstm.learn(
+        [x.seen for x in examples], targets, assign_folds(examples), options, silent
+    )
     elapsed = time.perf_counter() - start
+    recognizer = LstmRecognizer(arrays, model.labels, options)
     unseen = encode_examples(dict(enumerate(test)), blank.manifest.settings)
     best = score_sequences(recognizer, [example.seen for example in unseen])[:, FINISHED].argmax(1)
     return [preset, elapsed, macro_f1(labels(unseen), [recognizer.labels[index] for index in best])]
@@ -162,8 +173,20 @@ def scaling():
     show("Whole training (s)", HEADER, [compared("10,000 trials, and 1,000", large, small)])
 
 
+def starting():
+    def command_seconds(*command):
+        run = partial(subprocess.run, command, stdout=subprocess.DEVNULL, check=True)
+        return min(seconds(run) for _ in range(5))
+
+    costs = (
+        command_seconds(*COMMAND, "--help"),
+        command_seconds(sys.executable, "-c", "import click"),
+    )
+    show("Starting (s)", HEADER, [compared("--help, and Python importing click", *costs)])
+
+
 if __name__ == "__main__":
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
-    parts = {x.__name__: x for x in (hmm_training, lstm_training, teach, scaling, steps)}
+    parts = {x.__name__: x for x in (hmm_training, lstm_training, teach, scaling, steps, starting)}
     for part in sys.argv[1:] or parts:
         parts[part]()
