@@ -15,6 +15,7 @@ from action_recognition.nodes.subscriptions import RELIABILITIES, InputTopic
 from action_recognition.problems import Problems
 from action_recognition.qtc.stage import QtcStage
 from action_recognition.qtc.states import QtcState
+from action_recognition.scene.absences import missing_frame
 from action_recognition.scene.inputs import TF_STATIC_TOPIC, TF_TOPIC, Inputs, Pair, Source
 from action_recognition.tracking.readings import Reading
 from action_recognition.tracking.trials import LANDMARK, TRAJECTOR
@@ -71,7 +72,7 @@ class QtcNode(StageNode):
                     self._problems.warn_once(f"{kind} {topic}", message)
         if time.monotonic() - self._started_at > _FRAME_WAIT:
             for each in self._inputs.sources:
-                self._problems.report(f"frame {each.name}", self._stage.scene.missing_frame(each))
+                self._problems.report(f"frame {each.name}", missing_frame(self._stage.scene, each))
         return [*self._models.problems, *silences, *self._problems.current.values()], {
             "revision": self._models.revision,
             "pairs": self._stage.streams,

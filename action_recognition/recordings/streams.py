@@ -13,6 +13,7 @@ from action_recognition.recordings.bags import Bag, Decode, is_bag, open_bag
 from action_recognition.recordings.selection import Selection
 from action_recognition.recordings.shortcut import SHORTCUT_TYPES, PositionShortcut
 from action_recognition.recordings.tables import read_trials
+from action_recognition.scene.absences import why_unpaired
 from action_recognition.scene.inputs import TF_STATIC_TOPIC, TF_TOPIC, Inputs
 from action_recognition.scene.messages import TF_TYPE, Reader, reader_of, usable_types, wrong_type
 from action_recognition.scene.scene import Scene
@@ -38,7 +39,8 @@ class Recording(NamedTuple):
     def conclude(self, scene: Scene, problems: Problems, paired: Collection[str]) -> None:
         """Warn of what went wrong. Refuse the recording if none of its pairs is in `paired`."""
         where = f"{self.path}, trial {self.name!r}" if self.name else str(self.path)
-        causes = [scene.why_unpaired(pair) for pair in self.inputs.pairs if pair.name not in paired]
+        unpaired = [pair for pair in self.inputs.pairs if pair.name not in paired]
+        causes = [why_unpaired(scene, problems, pair) for pair in unpaired]
         messages = list(dict.fromkeys([*causes, *problems.seen.values()]))
         if not paired and not self.name:
             raise InputError(f"{where}: {messages[0]}")

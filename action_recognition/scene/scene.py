@@ -3,13 +3,12 @@
 from collections import deque
 from typing import NamedTuple, TypeAlias
 
-from action_recognition.likeness import likeliest
 from action_recognition.problems import Problems
 from action_recognition.qtc.states import MAX_STREAMS
 from action_recognition.scene.clocks import ClockCheck
 from action_recognition.scene.frame_sources import FrameSources
 from action_recognition.scene.framing import ANY_FRAME, Framed, PairFraming, Stream
-from action_recognition.scene.inputs import Inputs, Pair, Source
+from action_recognition.scene.inputs import Inputs, Pair
 from action_recognition.scene.tracks import MAX_TRACKS, Tracks
 from action_recognition.scene.transforms import MAX_WAIT, FrameTree, is_world_frame
 from action_recognition.tracking.readings import SECOND, TIMELESS, Crowd, Fix, Reading, Transform
@@ -89,36 +88,6 @@ class Scene:
     @property
     def skewed_pairs(self) -> set[str]:
         return {name for name, clock in self._clocks.items() if clock.is_skewed}
-
-    def why_unpaired(self, pair: Pair) -> str:
-        """The likeliest reason why the two objects have not been seen together."""
-        for key in (
-            "clocks {}",
-            "same {}",
-            "frames {} trajector",
-            "frames {} landmark",
-            "mismatch {}",
-        ):
-            if message := self._problems.seen.get(key.format(pair.name)):
-                return message
-        if message := self.missing_frame(pair.trajector) or self.missing_frame(pair.landmark):
-            return message
-        for source in (pair.trajector, pair.landmark):
-            if source.name not in self._ever_seen:
-                remedy = ", and the markers' namespace" if source.namespace is not None else ""
-                return f"{source.name} never has a valid position. Check its tracking{remedy}."
-        return (
-            f"{pair.trajector.name} and {pair.landmark.name} never have valid positions at the "
-            "same time. Check that both are tracked, and stamped by one clock."
-        )
-
-    def missing_frame(self, source: Source) -> str:
-        """A message if the source names a frame that TF has never had."""
-        if not source.frame or source.name in self._ever_seen:
-            return ""
-        frames = likeliest(source.frame, self.tree.frames)
-        found = f"The likeliest frames are {frames}" if frames else "There are no transforms"
-        return f"TF has no frame {source.frame}. {found}."
 
     def use(self, settings: TrackingSettings) -> None:
         for tracks in self._tracks.values():

@@ -90,9 +90,7 @@ class LocalCore:
 
     def _use(self, model: Model, renew_before: int) -> None:
         self.manifest = model.manifest
-        self._axes = [
-            model.manifest.settings.plane.project((x, y, z)) for x, y, z in np.eye(3).tolist()
-        ]
+        self._axes = model.manifest.settings.plane.projected_axes
         self._emit(self._pipeline.use(model, renew_before))
 
     def _in_plane(self, x: float, y: float) -> Vector:

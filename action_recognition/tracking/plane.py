@@ -9,7 +9,7 @@ from action_recognition.arrays import Floats
 from action_recognition.tracking.readings import Vector
 from action_recognition.tracking.vectors import cross, dot
 
-AXES: dict[str, Vector] = {"x": (1.0, 0.0, 0.0), "y": (0.0, 1.0, 0.0), "z": (0.0, 0.0, 1.0)}
+_AXES: dict[str, Vector] = {"x": (1.0, 0.0, 0.0), "y": (0.0, 1.0, 0.0), "z": (0.0, 0.0, 1.0)}
 PLANE_NAMES = ("xy", "yx", "xz", "zx", "yz", "zy")
 
 
@@ -17,12 +17,12 @@ PLANE_NAMES = ("xy", "yx", "xz", "zx", "yz", "zy")
 class Plane:
     """A plane through the origin, seen from the side that its unit normal points to."""
 
-    normal: Vector = AXES["z"]
+    normal: Vector = _AXES["z"]
 
     @classmethod
     def named(cls, name: str) -> "Plane":
         """The plane `ab`, seen with axis a to the right and axis b up; `ba` is its mirror image."""
-        return cls(cross(AXES[name[0]], AXES[name[1]]))
+        return cls(cross(_AXES[name[0]], _AXES[name[1]]))
 
     @classmethod
     def fitted(cls, offsets: Floats) -> "Plane":
@@ -48,10 +48,15 @@ class Plane:
 
     def project(self, vector: Vector) -> tuple[float, float]:
         """Coordinates within the plane, as seen from above it."""
-        axis = min(AXES.values(), key=lambda each: abs(self.height(each)) > 0.6)
+        axis = min(_AXES.values(), key=lambda each: abs(self.height(each)) > 0.6)
         up = cross(self.normal, axis)
         length = math.hypot(*up)
         return dot(vector, cross(up, self.normal)) / length, dot(vector, up) / length
+
+    @property
+    def projected_axes(self) -> list[tuple[float, float]]:
+        """`project` as a matrix: a row for each of x, y and z."""
+        return list(map(self.project, _AXES.values()))
 
     def __str__(self) -> str:
         for name in PLANE_NAMES:

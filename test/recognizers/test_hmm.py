@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 from hmmlearn.hmm import CategoricalHMM
+from scipy.special import xlogy
 
 from action_recognition.recognizers.forward import Chain, ForwardRecognizer
 from action_recognition.recognizers.hmm import learning
@@ -14,8 +15,14 @@ from support.sequences import of_ids
 A, B = 0, 1
 
 
+def log_likelihood(counts):
+    """Equation 6: ln P(X|M) along the Viterbi paths."""
+    tables = (counts.transitions, counts.emissions)
+    return sum(xlogy(x, x / np.maximum(x.sum(1, keepdims=True), 1)).sum() for x in tables)
+
+
 def in_base_ten(counts):
-    return round(counts.log_likelihood() / math.log(10), 3)
+    return round(log_likelihood(counts) / math.log(10), 3)
 
 
 def test_the_papers_example_ends_in_ab_plus():
@@ -43,7 +50,7 @@ def test_a_merge_gains_what_the_merged_model_says():
     first, second = np.triu_indices(counts.size, 1)
 
     actual = [
-        counts.merged(np.array([a]), np.array([b])).log_likelihood() - counts.log_likelihood()
+        log_likelihood(counts.merged(np.array([a]), np.array([b]))) - log_likelihood(counts)
         for a, b in zip(first + 1, second + 1, strict=True)
     ]
 

@@ -28,15 +28,6 @@ class ViterbiCounts:
     def size(self) -> int:
         return len(self.transitions) - 1
 
-    def log_likelihood(self) -> float:
-        """ln P(X|M) along the Viterbi paths: equation 6."""
-        return float(
-            sum(
-                _x_log_x(counts).sum() - _x_log_x(counts.sum(1)).sum()
-                for counts in (self.transitions, self.emissions)
-            )
-        )
-
     def with_chain(self, sequence: Ints, *, fold_runs: bool) -> "ViterbiCounts":
         """Add a path from start to end that gives just this sequence.
 
@@ -62,7 +53,7 @@ class ViterbiCounts:
         return ViterbiCounts(transitions[others][:, others], emissions[others])
 
     def merge_gains(self, first: Ints, second: Ints) -> Floats:
-        """How ln P(X|M) would change by merging each of the given pairs of states."""
+        """How ln P(X|M), equation 6, would change by merging each of the given pairs of states."""
         transitions = self.transitions
         counts = np.hstack([transitions, transitions.T, self.emissions])
         # Only a count that both states have gains from pooling.

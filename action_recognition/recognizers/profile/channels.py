@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from action_recognition.arrays import Floats
 from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.lstm.features import rich_features
-from action_recognition.tracking.plane import AXES, Plane
+from action_recognition.tracking.plane import Plane
 
 # In steps.
 _CHANGE_WINDOWS = (3, 10)
@@ -31,7 +31,7 @@ def channels(seen: Observations, plane: Plane, sizes: Floats, *, mirrored: bool 
         samples = np.array([-1, -1])
     smooth, positions = seen.measures[samples[1:]], seen.positions[samples]
     elapsed = np.maximum(smooth[:, -1:], 1e-6)
-    places = positions @ np.array([complex(*plane.project(axis)) for axis in AXES.values()])
+    places = positions @ np.array([complex(*axis) for axis in plane.projected_axes])
     if mirrored:
         smooth, places = smooth * _MIRROR_SIGNS, places.conj()
     velocities = np.diff(places, axis=0) / elapsed
