@@ -1,6 +1,7 @@
 """Writes a file so that it appears whole or not at all."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,12 +11,16 @@ from action_recognition.errors import InputError
 
 @contextmanager
 def replacing(path: Path, *, through_link: bool = False) -> Iterator[Path]:
-    """Gives a file to write, which takes the place of `path` if the block succeeds."""
+    """Gives a file to write. If the block succeeds, that takes the place and mode of `path`."""
     target = path.resolve() if through_link else path
     partial = target.parent / f".{os.getpid()}.partial"
     try:
         try:
             yield partial
+            with partial.open("r+b") as written:
+                os.fsync(written.fileno())
+            if target.is_file() and not target.is_symlink():
+                shutil.copymode(target, partial)
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)

@@ -10,6 +10,8 @@ from action_recognition.errors import InputError
 from action_recognition.model.history import Cut, Episode, History, cut
 from action_recognition.tracking.readings import SECOND
 
+IN_FLIGHT = 0.3  # seconds for the states of what was just performed to arrive
+
 Picker: TypeAlias = Callable[[], Cut | None]
 
 _LAG = SECOND  # by which states may trail the motion, until rest is recognized

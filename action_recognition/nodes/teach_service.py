@@ -17,7 +17,6 @@ from action_recognition.srv import Teach
 from action_recognition.tracking.readings import SECOND
 
 DEFAULT_TIMEOUT = 60.0
-_IN_FLIGHT = 0.3  # seconds for the states of what was just performed to arrive
 
 
 class _Waiting(NamedTuple):
@@ -83,7 +82,9 @@ class TeachService:
         now, future = time.monotonic(), Future(executor=self._node.executor)
         timeout = request.timeout if request.timeout > 0 else DEFAULT_TIMEOUT
         self._waiting.append(
-            _Waiting(self._picker(request), now + _IN_FLIGHT * is_stop, now + timeout, future)
+            _Waiting(
+                self._picker(request), now + picking.IN_FLIGHT * is_stop, now + timeout, future
+            )
         )
         self.check()
         cut: Cut | InputError = future.result() if future.done() else await future

@@ -8,7 +8,6 @@ from action_recognition.model.history import Cut
 from action_recognition.studio.following import Follower
 
 MODES = ("last", "next", "span")
-_IN_FLIGHT = 0.3  # seconds for the states of what was just performed to arrive
 _CHECK_PERIOD = 0.03
 
 
@@ -41,7 +40,7 @@ class Capture:
     async def cut(self) -> Cut:
         if self.mode == "span":
             await self._stopped.wait()
-            await asyncio.sleep(_IN_FLIGHT)
+            await asyncio.sleep(picking.IN_FLIGHT)
             if self._history.serial == self._since:
                 raise InputError("Nothing moved between start and stop. Try again.")
         while not (cut := self._pick()):

@@ -5,7 +5,6 @@ import gzip
 import io
 import itertools
 import os
-import shutil
 import sys
 import zlib
 from collections.abc import Iterator
@@ -18,6 +17,7 @@ import numpy as np
 from action_recognition.errors import InputError
 from action_recognition.recordings.cells import seconds_cell, text_cell
 from action_recognition.recordings.tables import COLUMNS, read_trials
+from action_recognition.replacing import replacing
 from action_recognition.tracking.trials import Trial
 
 _HEIGHTS = ("trajector_z", "landmark_z")
@@ -149,17 +149,8 @@ def _holding(folder: Path) -> Iterator[None]:
 
 
 def _replace(file: Path, content: bytes) -> None:
-    partial = file.with_name(f".{file.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as output:
-            output.write(content)
-            output.flush()
-            os.fsync(output.fileno())
-        if file.exists():
-            shutil.copymode(file, partial)
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(file) as partial:
+        partial.write_bytes(content)
 
 
 def _plain(content: bytes) -> bytes:
