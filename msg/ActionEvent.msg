@@ -1,6 +1,6 @@
 # An action that is under way or, if `final`, over. Every early event gets a final one.
 
-std_msgs/Header header  # the stamp of the step that brought the decision
+std_msgs/Header header  # when it was decided: on the stamps' clock, with any wait for a rest
 string pair
 string track            # which object, where a source reports many
 uint64 episode

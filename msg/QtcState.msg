@@ -24,6 +24,7 @@ geometry_msgs/Point trajector
 geometry_msgs/Point landmark
 
 float64 pause           # the length in seconds of the pause that this state is part of, or 0
+float64 delay           # seconds for which it was held back, to tell motion, pause and rest apart
 bool compressed         # a repeat that compression leaves out: it is no step of its own
 
 # Anything but NONE makes this the episode's end mark, which repeats the last state.

@@ -37,7 +37,7 @@ class EpisodeArbiter:
 
     def __init__(self, first: QtcState, model: Model, rule: EarlyRule) -> None:
         self.episode = first.step.episode
-        self.expected = tuple(filter(model.knows, RECOGNIZERS))
+        self.expected = tuple(filter(model.manifest.knows, RECOGNIZERS))
         self._rule = rule
         self._labels = model.labels
         self._reach = model.manifest.norms.reach
@@ -55,7 +55,7 @@ class EpisodeArbiter:
         self._unexplained: int | None = first.step.stamp
         self._was_near = False
         self._announced: ActionEvent | None = None
-        self._last_in_sight = 0
+        self._last_in_sight = self._now = 0
         self._steady: tuple[str, int] | None = None  # a confident label, and since when
 
     def outline_of(self, state: QtcState) -> Hypothesis | None:
@@ -71,6 +71,7 @@ class EpisodeArbiter:
         self, state: QtcState, hypotheses: Mapping[str, Hypothesis]
     ) -> list[FusedHypothesis | ActionEvent]:
         step = state.step
+        self._now = step.stamp + state.delay
         events = []
         if step.index != self._next_index:
             self._lost_steps += max(0, step.index - self._next_index)
@@ -92,8 +93,9 @@ class EpisodeArbiter:
         events += self._follow_early_event(verdict) + self._follow_proximity(state)
         return [FusedHypothesis(step, start, self._labels, verdict), *events]
 
-    def close(self, ending: Ending) -> list[ActionEvent]:
+    def close(self, ending: Ending, delay: int) -> list[ActionEvent]:
         last_stamp = self._moment.state.step.stamp
+        self._now = max(self._now, last_stamp + delay)
         events = self._finals_of(self._spotter.close(at_boundary=ending != Ending.RENEWED))
         events += self._account_for_the_rest()
         return [
@@ -185,7 +187,7 @@ class EpisodeArbiter:
             confidence=verdict.confidence,
             start=start,
             end=step.stamp,
-            decided=self._moment.state.step.stamp,
+            decided=self._now,
             revision=step.revision,
             missing=verdict.missing,
             lost_steps=self._lost_steps,

@@ -29,7 +29,7 @@ class ActionEvent(NamedTuple):
     confidence: float
     start: int
     end: int
-    decided: int  # the stamp of the step that brought the decision
+    decided: int  # on the stamps' clock, with any wait for a rest
     revision: str
     interrupted: bool = False  # tracking ended before the objects came to rest
     missing: tuple[str, ...] = ()  # recognizers that were late or dead

@@ -69,7 +69,7 @@ class ArbiterStage:
             state = self._states[0]
             outputs += self._open_episode(state)
             if state.ending:
-                outputs += self._close(state.step.stream, state.ending)
+                outputs += self._close(state.step.stream, state.ending, state.delay)
             elif not state.compressed:
                 episode = self._open[state.step.stream]
                 key = _key(state.step)
@@ -116,9 +116,9 @@ class ArbiterStage:
         self._open[stream] = EpisodeArbiter(state, model, self._rule)
         return events
 
-    def _close(self, stream: tuple[str, str], ending: Ending) -> list[ActionEvent]:
+    def _close(self, stream: tuple[str, str], ending: Ending, delay: int = 0) -> list[ActionEvent]:
         episode = self._open.pop(stream, None)
-        return episode.close(ending) if episode else []
+        return episode.close(ending, delay) if episode else []
 
 
 def _key(step: Step) -> _Key:

@@ -42,6 +42,7 @@ def fill_state(message: Any, state: QtcState) -> Any:
     set_point(message.trajector, state.trajector)
     set_point(message.landmark, state.landmark)
     message.pause, message.compressed = state.pause, state.compressed
+    message.delay = state.delay / SECOND
     message.ending, message.problem = int(state.ending), state.problem
     return message
 
@@ -60,6 +61,7 @@ def read_state(message: Any) -> QtcState:
         message.compressed,
         Ending(message.ending),
         message.problem,
+        round(message.delay * SECOND),
     )
 
 

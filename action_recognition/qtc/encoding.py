@@ -30,7 +30,7 @@ class EpisodeEncoder:
         self._samples_since_step = 0
         self._last: QtcState | None = None
 
-    def push(self, sample: PairSample) -> list[QtcState]:
+    def push(self, sample: PairSample, delay: int = 0) -> list[QtcState]:
         settings = self._settings
         trajector, landmark, pause = sample
         drift = difference(landmark.velocity, trajector.velocity)
@@ -59,14 +59,15 @@ class EpisodeEncoder:
                 self._frame,
                 pause,
                 compressed,
+                delay=delay,
             )
             states.append(self._last)
         return states
 
-    def end(self, ending: Ending) -> QtcState:
+    def end(self, ending: Ending, delay: int) -> QtcState:
         assert self._last is not None, "an episode has at least one sample"
         step = self._step(self._steps, self._last.step.stamp)
-        return self._last._replace(step=step, compressed=False, ending=ending)
+        return self._last._replace(step=step, compressed=False, ending=ending, delay=delay)
 
     def _step(self, index: int, stamp: int) -> Step:
         pair, track, episode, _, _, revision = self._episode

@@ -28,6 +28,7 @@ class EpisodeCutter:
     def __init__(self, rate: float, max_pause: float) -> None:
         self.is_open = False
         self.max_pause = max_pause
+        self.waited = 0  # samples that were held back when the latest episode ended
         self._rate = rate
         self._onset = max(_ONSET_SAMPLES, round(_ONSET * rate))
         self._resting: list[PairSample] = []
@@ -60,6 +61,8 @@ class EpisodeCutter:
         """End the open episode, if there is one."""
         ending = Ending.REST if self._resting else Ending.INTERRUPTED
         was_open, self.is_open = self.is_open, False
+        if was_open:
+            self.waited = len(self._resting) + len(self._stirring)
         self._resting, self._stirring = [], []
         return [ending] if was_open else []
 

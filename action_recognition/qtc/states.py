@@ -43,6 +43,7 @@ class QtcState(NamedTuple):
     # Anything but NONE makes this the episode's end mark, which repeats the last state.
     ending: Ending = Ending.NONE
     problem: str = ""  # why the episode cannot be compared with the demonstrations
+    delay: int = 0  # nanoseconds for which it was held back, to tell motion, pause and rest apart
 
 
 class Observations(NamedTuple):

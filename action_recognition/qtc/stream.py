@@ -38,7 +38,7 @@ class PairEncoder:
         self._frame = ""
         self._landmark: Fix | None = None
         self._encoder: EpisodeEncoder | None = None
-        self._began = self._stale_samples = self._dropped = 0
+        self._tick = self._began = self._stale_samples = self._dropped = 0
         self._tracker = PairTracker(encoding.settings.tracking)
         self._start_afresh()
 
@@ -82,6 +82,7 @@ class PairEncoder:
 
     def _follow(self, sample: PairSample) -> list[QtcState]:
         self.samples += 1
+        self._tick = sample.tick
         self._check.push(sample)
         self.problem = self._check.problem(self._encoding.norms)
         states = self._encode(self._cutter.push(sample))
@@ -100,18 +101,19 @@ class PairEncoder:
 
     def _encode(self, items: list[PairSample | Ending]) -> list[QtcState]:
         settings, _, revision = self._encoding
+        period = settings.tracking.period
         states = []
         for item in items:
             if isinstance(item, Ending):
                 assert self._encoder is not None
-                states.append(self._encoder.end(item))
+                states.append(self._encoder.end(item, self._cutter.waited * period))
                 self._encoder = None
                 continue
             if self._encoder is None:
                 step = self._name._replace(episode=next(self._episodes), revision=revision)
                 self._encoder = EpisodeEncoder(settings, step, self._frame)
-                self._began, self._stale_samples = item.tick * settings.tracking.period, 0
-            states += self._encoder.push(item)
+                self._began, self._stale_samples = item.tick * period, 0
+            states += self._encoder.push(item, (self._tick - item.tick) * period)
         return (
             [state._replace(problem=self.problem) for state in states] if self.problem else states
         )

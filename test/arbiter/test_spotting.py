@@ -71,3 +71,15 @@ def test_an_empty_model_calls_each_episode_unknown():
     stream, _ = simulate_stream(performer=0, actions=["jumps_over"] * 2, rest=2)
 
     assert labels_of(recognize(Model(), stream)) == ["unknown"] * 2
+
+
+@pytest.mark.parametrize("rest", [0, 0.8, 3])
+def test_an_event_is_stamped_with_the_time_at_which_it_came(simulated_model, rest):
+    stream, _ = simulate_stream(performer=12, actions=["jumps_over"] * 4, rest=rest)
+    pipeline, lags = Pipeline(simulated_model), []
+    for fix in stream.fixes():
+        events = [x for x in pipeline.push(fix) if isinstance(x, ActionEvent)]
+        lags += [(fix.stamp - event.decided) / SECOND for event in events]
+
+    assert len(lags) >= 3
+    assert 0 <= min(lags) <= max(lags) < 0.1
