@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from action_recognition.arbiter.outputs import ActionEvent
+from action_recognition.arrays import Floats
 from action_recognition.classifying import Classification, classify_trials, require_labels
 from action_recognition.errors import InputError
 from action_recognition.model import store
@@ -52,18 +53,20 @@ def make_trial(
     trajector: ArrayLike,
     landmark: ArrayLike,
     *,
-    label: str = "",
-    name: str = "",
-    subject: str = "",
+    label: str | int = "",
+    name: str | int = "",
+    subject: str | int = "",
 ) -> Trial:
     """From (samples,) times and (samples, 2 or 3) positions. One position is a still object."""
-    times = np.asarray(seconds, dtype=float)
+    try:
+        times, *paths = (np.asarray(x, dtype=float) for x in (seconds, trajector, landmark))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Times and positions must be arrays of numbers: {error}") from None
     if times.ndim != 1 or not len(times) or not (np.abs(times) < 2**63 / SECOND).all():
         raise InputError("The times must be one finite number of seconds for each sample.")
     stamps = np.round(times * SECOND).astype(np.int64)
 
-    def track(given: ArrayLike) -> Track:
-        path = np.asarray(given, dtype=float)
+    def track(path: Floats) -> Track:
         if path.shape not in [(*rows, size) for rows in ((), times.shape) for size in (2, 3)]:
             raise InputError(f"Positions have the shape {path.shape}. Give ({len(times)}, 2 or 3).")
         positions = np.zeros((len(stamps), 3))
@@ -71,11 +74,11 @@ def make_trial(
         return Track(stamps, positions)
 
     return Trial(
-        trajector=track(trajector),
-        landmark=track(landmark),
-        label=label,
-        name=name,
-        subject=subject,
+        trajector=track(paths[0]),
+        landmark=track(paths[1]),
+        label=str(label),
+        name=str(name),
+        subject=str(subject),
     )
 
 

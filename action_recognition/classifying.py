@@ -44,7 +44,10 @@ def classify_prefixes(
         judged = zip(*(_judge(model, judge, scorable, share) for share in shares), strict=True)
         for trial, (seen, moves, problem) in zip(batch, looks, strict=True):
             unjudged = [
-                (Verdict(best=UNKNOWN), dict.fromkeys(filter(model.knows, MEMBERS), UNKNOWN))
+                (
+                    Verdict(best=UNKNOWN),
+                    dict.fromkeys(filter(model.manifest.knows, MEMBERS), UNKNOWN),
+                )
             ]
             yield [
                 Classification(

@@ -19,3 +19,7 @@ def clean_label(text: str) -> str:
     if any(character == "\0" or unicodedata.category(character) == "Cs" for character in label):
         raise InputError(f"The label {label!a} is not valid text. Type it in UTF-8.")
     return label
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

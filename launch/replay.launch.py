@@ -1,5 +1,7 @@
 """Starts the nodes, replays a table or bag into them, prints the actions, and ends."""
 
+from pathlib import Path
+
 from launch import LaunchContext, LaunchDescription
 from launch.actions import (
     DeclareLaunchArgument,
@@ -11,6 +13,14 @@ from launch.actions import (
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration, ThisLaunchFileDir
 from launch_ros.substitutions import ExecutableInPackage
+
+
+def check_model(context: LaunchContext) -> None:
+    """A new model is of use only to nodes that stay, and can be taught."""
+    model = context.launch_configurations.get("model", "")
+    stays = context.launch_configurations["keep_running"].lower() == "true"
+    if model and not stays and not Path(model).expanduser().exists():
+        raise FileNotFoundError(f"The model {model} does not exist. Train it, or correct its path.")
 
 
 def start_replay(context: LaunchContext) -> list[ExecuteProcess]:
@@ -48,6 +58,7 @@ def generate_launch_description() -> LaunchDescription:
                 default_value="false",
                 description="Leave the nodes running at the end.",
             ),
+            OpaqueFunction(function=check_model),
             IncludeLaunchDescription(recognition),
             OpaqueFunction(function=start_replay),
         ]

@@ -34,3 +34,10 @@ def test_files_serve_as_well_as_arrays(tmp_path):
 def test_positions_of_the_wrong_shape_are_refused():
     with pytest.raises(api.InputError, match=r"shape \(2, 5\)"):
         api.make_trial(range(5), [range(5), range(5)], [0, 0])
+
+
+def test_positions_that_are_no_numbers_are_refused_and_a_label_may_be_a_number():
+    with pytest.raises(api.InputError, match="arrays of numbers"):
+        api.make_trial([0], [["a", "b"]], [0, 0])
+
+    assert api.make_trial([0], [1, 1], [0, 0], label=3).label == "3"

@@ -12,6 +12,7 @@ from action_recognition.cli.output import result
 from action_recognition.cli.ros import require_ros
 
 if TYPE_CHECKING:
+    from action_recognition.model.manifest import Manifest
     from action_recognition.recordings.bags import Bag
     from action_recognition.recordings.selection import Selection
 
@@ -28,26 +29,27 @@ def info(
     path: Path | None, live: bool, namespace: str, selection: "Selection", as_json: bool
 ) -> None:
     """Show what a model knows, or which topics of a bag can serve."""
-    from action_recognition.model.store import is_model
+    from action_recognition.model.store import is_model, load_model
     from action_recognition.recordings.bags import is_bag, open_bag
 
     if bool(path) == live:
         raise click.UsageError("Give a file, or --live.")
     if path is None:
         require_ros("--live")
-        from action_recognition.nodes.calling import call_list_actions
+        from action_recognition.nodes.calling import live_model
 
-        fields = call_list_actions(namespace)
-        lines: Sequence[str] = [f"Model {fields['model']}", *_counts(fields["labels"])]
+        file, manifest = live_model(namespace)
+        fields, lines = _of_model(manifest)
+        fields, lines = fields | {"model": file}, [*lines, f"The trainer keeps it in {file}"]
     elif is_model(path):
-        fields, lines = _of_model(path)
+        fields, lines = _of_model(load_model(path).manifest)
     elif is_bag(path):
         with open_bag(path) as bag:
             fields, lines = _of_bag(bag)
     elif {".csv", ".tsv", ".txt"} & {suffix.lower() for suffix in path.suffixes}:
         fields, lines = _of_table(path, selection)
     else:
-        fields, lines = _of_model(path)
+        fields, lines = _of_model(load_model(path).manifest)
     for line in lines[:1] if as_json else lines:
         result(fields, line, as_json=as_json)
 
@@ -56,14 +58,12 @@ def _counts(labels: dict[str, int]) -> list[str]:
     return [f"{count:6d}  {label}" for label, count in labels.items()]
 
 
-def _of_model(path: Path) -> _Description:
-    from action_recognition.model.store import load_model
-    from action_recognition.recognizers.registry import MEMBERS
+def _of_model(manifest: "Manifest") -> _Description:
+    from action_recognition.recognizers.registry import LONG_TERM, MEMBERS
 
-    model = load_model(path)
-    manifest = model.manifest
     settings, tracking = manifest.settings, manifest.settings.tracking
-    weights = {name: manifest.fusion_weights[name][1] for name in MEMBERS if model.knows(name)}
+    weights = {name: manifest.fusion_weights[name][1] for name in MEMBERS if manifest.knows(name)}
+    absent = [name for name in LONG_TERM if name not in weights]
     fields = {
         "labels": manifest.counts,
         "consolidated": manifest.consolidated_labels,
@@ -76,7 +76,8 @@ def _of_model(path: Path) -> _Description:
     return fields, [
         f"Model {manifest.revision}, with these demonstrations:",
         *_counts(manifest.counts),
-        f"Long-term memory: {', '.join(manifest.consolidated_labels) or 'nothing yet'}",
+        f"Long-term memory: {', '.join(manifest.consolidated_labels) or 'nothing yet'}"
+        + (f" (no {', no '.join(absent)})" if manifest.consolidated_labels and absent else ""),
         f"Weights: {', '.join(f'{name} {weight:.2f}' for name, weight in weights.items())}",
         f"QTC_{settings.calculus.variant.upper()} at {tracking.rate:g} Hz, plane {settings.plane}",
         f"Minimum speed {tracking.min_speed:.3g}, longest gap {tracking.max_gap:.2g} s",

@@ -13,6 +13,7 @@ from action_recognition.cli.inputs import read_inputs
 from action_recognition.cli.output import note, progress, result
 from action_recognition.cli.ros import require_ros
 from action_recognition.errors import InputError
+from action_recognition.labels import clean_label, counted
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -62,7 +63,8 @@ def train(
         demonstrations = dict(enumerate(as_demonstrations(trials), start=1))
         trained, accuracy = train_model(demonstrations, choices, progress=progress)
     create_model(model, Stored(trained, demonstrations), replace=force)
-    text = f"Wrote {model}: {len(trained.labels)} actions from {len(demonstrations)} demonstrations"
+    text = f"Wrote {model}: {counted(len(trained.labels), 'action')}"
+    text += f" from {counted(len(demonstrations), 'demonstration')}"
     text += f", {accuracy:.0%} right on those held back." if accuracy else "."
     result({"model": str(model), "labels": trained.manifest.counts}, text, as_json=as_json)
 
@@ -117,7 +119,6 @@ def teach(
         return
     if live or mode or span or not (inputs and model):
         raise click.UsageError("Give INPUT and --model, or else --live with its own options.")
-    from action_recognition.labels import clean_label
     from action_recognition.model import teaching
     from action_recognition.model.choices import Choices
     from action_recognition.model.deriving import derive_settings
@@ -140,7 +141,7 @@ def teach(
     blank = Manifest(choices=choices, settings=derive_settings(trials, choices))
     numbers = teaching.teach(model, trials, blank)
     names = ", ".join(sorted({trial.label for trial in trials}))
-    text = f"Stored {len(numbers)} demonstration{'s' * (len(numbers) > 1)} of {names} in {model}."
+    text = f"Stored {counted(len(numbers), 'demonstration')} of {names} in {model}."
     result({"model": str(model), "demonstrations": numbers}, text, as_json=as_json)
     _keep_up(model, trials, may_consolidate=not no_consolidate)
 
@@ -164,7 +165,8 @@ def forget(label: str | None, last: bool, model: Path | None, live: bool, namesp
         from action_recognition.model import teaching
 
         if label:
-            text = f"Forgot {label} and its {teaching.forget_label(model, label)} demonstrations."
+            count = teaching.forget_label(model, label)
+            text = f"Forgot {label} and its {counted(count, 'demonstration')}."
         else:
             text = f"Forgot the last demonstration, of {teaching.forget_demonstration(model)}."
     result({}, text, as_json=False)

@@ -83,7 +83,9 @@ selection = _group(
 )
 
 _ENCODING: dict[str, Decorator] = {
-    "plane": click.option("--plane", help="Of the motion: xy (default), xz, yz, or auto."),
+    "plane": click.option(
+        "--plane", help="Of the motion: two axes, as xy (default) or zx; or auto."
+    ),
     "mirror": click.option("--mirror", is_flag=True, default=None, help="Exchange left and right."),
     "variant": click.option("--variant", help="Of QTC: c (default), b or bc."),
     "switch_distance": click.option(

@@ -32,6 +32,8 @@ _speed = click.option(
 @click.command(context_settings=_PASSES_ROS_ARGUMENTS)
 @click.option("--model", type=options.PATH, help="Made at the first teaching if it does not exist.")
 @click.option("--params-file", type=click.Path(exists=True, dir_okay=False), help="ROS parameters.")
+@click.option("--plane", help="For a new model: two axes, as xy (default) or zx.")
+@click.option("--min-speed", type=float, help="For a new model: anything slower is no motion.")
 @options.namespace
 @options.selection
 @options.as_json
@@ -39,6 +41,8 @@ _speed = click.option(
 def run(
     model: Path | None,
     params_file: str | None,
+    plane: str | None,
+    min_speed: float | None,
     namespace: str,
     selection: "Selection",
     as_json: bool,
@@ -50,6 +54,8 @@ def run(
 
     given = {
         "model": str(model or ""),
+        "plane": plane,
+        "min_speed": min_speed,
         "trajector": selection.trajector,
         "landmark": selection.landmark,
         "pairs": list(selection.pairs),

@@ -174,7 +174,9 @@ def _stability(stability: Stability, panels: Mapping[str, Mapping[str, list[floa
         axes.set(xlim=(0, 103), ylim=(0, 103), title=_shown(label))
     figure.supxlabel("share of the action seen (%)", fontsize=9)
     figure.supylabel("right, and stays right (%)", fontsize=9)
-    figure.axes[0].legend(handles=lines, fontsize=8, labelspacing=0.2)
+    figure.legend(
+        handles=lines, fontsize=8, loc="outside upper center", ncols=len(lines), columnspacing=1
+    )
     return figure
 
 

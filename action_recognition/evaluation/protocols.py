@@ -62,8 +62,8 @@ def without_repeats(
 def k_fold(samples: Sequence[Sample], folds: int, seed: int, notes: Notes) -> Plan:
     if not 2 <= folds <= len(samples):
         raise InputError(
-            f"{len(samples)} trials cannot be split into {folds} folds. Give at least 2 folds, "
-            "and at least one trial for each."
+            f"{len(samples)} trials cannot be split into {folds} folds. Give --folds of 2 or more, "
+            "with at least one trial for each."
         )
     subjects = subjects_of(samples)
     by_recording = [x.entry.path.resolve() if x.recording else x for x in samples]

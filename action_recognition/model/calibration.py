@@ -115,7 +115,7 @@ def _short_term(
 def _long_term(model: Model, examples: Sequence[Example]) -> Iterator[_Voter]:
     """Each member of an ensemble, and the rows that it never saw."""
     for name, (digest, labels) in model.manifest.long_term.items():
-        if not model.knows(name):
+        if not model.manifest.knows(name):
             continue
         arrays = unpack(model.parts[digest])
         left_out_by = dict(zip(arrays["demonstrations"], arrays["held_out"], strict=True))

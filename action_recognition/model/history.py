@@ -96,7 +96,7 @@ def cut(episodes: Sequence[Episode], keep: Callable[[Sample], bool] = lambda _: 
     samples = [sample for _, samples in kept for sample in samples]
     if len(samples) < 2:
         raise InputError(
-            "No motion was seen in that time. Check that the objects are tracked, and move "
+            "No motion was seen that could be taught. Check that the objects are tracked, and move "
             "faster than the model's minimum speed."
         )
     stamps = np.array([sample.stamp for sample in samples])

@@ -73,7 +73,7 @@ def with_long_term(model: Model, examples: Sequence[Example], progress: Progress
         try:
             arrays = member.learn(sequences, targets, folds, model.manifest.options, progress)
         except MissingLibraryError as error:
-            logger.warning("%s The other recognizers are trained.", error)
+            logger.warning("Only the other recognizers are trained. %s", error)
             continue
         arrays["demonstrations"] = np.array([example.number for example in examples])
         entries[name] = LongTermEntry(_put(added, arrays), model.labels)

@@ -78,6 +78,12 @@ class Manifest:
         unmeasured |= dict.fromkeys(LONG_TERM, (0.0, 0.0))
         return unmeasured | dict(self.measured_weights)
 
+    def knows(self, name: str) -> bool:
+        """Whether the named recognizer has learned any label."""
+        if name in SHORT_TERM:
+            return bool(self.labels)
+        return name in self.long_term and any(self.long_term[name].labels)
+
     def digests(self, names: Collection[str] | None = None) -> set[str]:
         """Those of all parts, or of the named recognizers' parts."""
         pairs = [pair for entry in self.classes.values() for pair in entry.parts.items()]

@@ -43,15 +43,9 @@ class Model:
     def labels(self) -> tuple[str, ...]:
         return self.manifest.labels
 
-    def knows(self, name: str) -> bool:
-        """Whether the named recognizer has learned any label."""
-        if name in SHORT_TERM:
-            return bool(self.labels)
-        return name in self.manifest.long_term and any(self.manifest.long_term[name].labels)
-
     def recognizer(self, name: str) -> Recognizer | Reviewer | None:
         if name not in self._recognizers:
-            self._recognizers[name] = self._load(name) if self.knows(name) else None
+            self._recognizers[name] = self._load(name) if self.manifest.knows(name) else None
         return self._recognizers[name]
 
     def _load(self, name: str) -> Recognizer | Reviewer:

@@ -5,10 +5,12 @@ from typing import Any
 
 from rclpy.node import Node
 
-from action_recognition import srv
+from action_recognition import msg, srv
 from action_recognition.errors import InputError
+from action_recognition.model.manifest import Manifest
+from action_recognition.nodes.base import MODEL_UPDATES
 from action_recognition.nodes.conversions import set_time, stamp_of
-from action_recognition.nodes.hosting import StoppedError, ros_session
+from action_recognition.nodes.hosting import Session, StoppedError, ros_session
 from action_recognition.nodes.teach_service import DEFAULT_TIMEOUT
 from action_recognition.tracking.readings import SECOND
 
@@ -45,30 +47,43 @@ def call_forget(namespace: str, label: str, *, last: bool) -> str:
     )
 
 
-def call_list_actions(namespace: str) -> dict[str, Any]:
-    response = _call(namespace, srv.ListActions, "list_actions", srv.ListActions.Request())
-    return {
-        "labels": dict(zip(response.labels, response.demonstrations, strict=True)),
-        "consolidated": [
-            x for x, known in zip(response.labels, response.consolidated, strict=True) if known
-        ],
-        "revision": response.revision,
-        "model": response.model,
-    }
+def live_model(namespace: str) -> tuple[str, Manifest]:
+    """The path of the trainer's model, and what it holds now."""
+    heard: dict[str, Manifest] = {}
+
+    def hear(update: Any) -> None:
+        manifest = Manifest.from_text(update.manifest, "The trainer's model")
+        heard[manifest.revision] = manifest
+
+    with ros_session() as session:
+        node = _caller(session, namespace)
+        node.create_subscription(msg.ModelUpdate, "model", hear, MODEL_UPDATES)
+        client = _client(session, node, srv.ListActions, "list_actions")
+        response = session.call(client, srv.ListActions.Request(), _DISCOVERY)
+        if response and session.wait_for(lambda: response.revision in heard, _DISCOVERY):
+            return response.model, heard[response.revision]
+    raise InputError("The trainer did not answer. Check that it still runs.")
+
+
+def _caller(session: Session, namespace: str) -> Any:
+    name = f"caller_{os.getpid()}"
+    return session.add(Node, name, namespace=namespace, start_parameter_services=False)
+
+
+def _client(session: Session, node: Node, kind: Any, name: str) -> Any:
+    client = node.create_client(kind, name)
+    if not session.wait_for(client.service_is_ready, _DISCOVERY):
+        raise InputError(
+            f"Nothing offers {node.resolve_service_name(name)}. Start the nodes, and check "
+            "--namespace and ROS_DOMAIN_ID."
+        )
+    return client
 
 
 def _call(namespace: str, kind: Any, name: str, request: Any) -> Any:
     response = None
     with ros_session() as session:
-        node = session.add(
-            Node, f"caller_{os.getpid()}", namespace=namespace, start_parameter_services=False
-        )
-        client = node.create_client(kind, name)
-        if not session.wait_for(client.service_is_ready, _DISCOVERY):
-            raise InputError(
-                f"Nothing offers {node.resolve_service_name(name)}. Start the nodes, and check "
-                "--namespace and ROS_DOMAIN_ID."
-            )
+        client = _client(session, _caller(session, namespace), kind, name)
         try:
             response = session.call(client, request, DEFAULT_TIMEOUT + _DISCOVERY)
         except StoppedError:

@@ -29,7 +29,7 @@ class RecognizerNode(StageNode):
     def status(self) -> tuple[Iterable[str], dict[str, object]]:
         return self._models.problems, {
             "revision": self._models.revision,
-            "trained": self._models.shelf.latest.knows(self.role),
+            "trained": self._models.shelf.latest.manifest.knows(self.role),
             "steps abstained from": self._abstained,
         }
 

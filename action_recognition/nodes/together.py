@@ -24,14 +24,16 @@ def run_together(
     ros_arguments: Sequence[str],
     on_event: Callable[[ActionEvent], None],
 ) -> None:
-    """Until Ctrl-C. `model` among the parameters is the trainer's; the rest are the QTC node's."""
+    """Until Ctrl-C. The parameters that are not the trainer's are the QTC node's."""
     logging.getLogger("action_recognition").setLevel(logging.INFO)
     given = [Parameter(name, value=value) for name, value in parameters.items()]
-    model = [each for each in given if each.name == "model"]
+    trainers = [each for each in given if each.name in ("model", "plane", "min_speed")]
     with ros_session(ros_arguments) as session:
-        session.add(TrainerNode, namespace=namespace, parameter_overrides=model)
+        session.add(TrainerNode, namespace=namespace, parameter_overrides=trainers)
         session.add(
-            QtcNode, namespace=namespace, parameter_overrides=[x for x in given if x not in model]
+            QtcNode,
+            namespace=namespace,
+            parameter_overrides=[x for x in given if x not in trainers],
         )
         for name in RECOGNIZERS:
             session.add(RecognizerNode, name, namespace=namespace)

@@ -11,6 +11,7 @@ from geometry_msgs.msg import Point
 
 from action_recognition import msg, srv
 from action_recognition.errors import InputError
+from action_recognition.labels import counted
 from action_recognition.model.choices import PLANES, Choices
 from action_recognition.model.model import Model
 from action_recognition.model.sketches import Sketch, sketches
@@ -109,7 +110,7 @@ class TrainerNode(StageNode):
             raise InputError("Give exactly one of label, last and demonstration.")
         if request.label:
             count = self._trainer.forget_label(request.label)
-            return f"Forgot {request.label} and its {count} demonstrations."
+            return f"Forgot {request.label} and its {counted(count, 'demonstration')}."
         label = self._trainer.forget_demonstration(request.demonstration or None)
         return f"Forgot a demonstration of {label}."
 

@@ -147,7 +147,7 @@ def _find_header(path: Path, top: Sequence[str], required: Sequence[str]) -> _He
     raise InputError(
         f"{path}, line {header.lines_above + 1}: no column {_listed(missing)} among "
         f"{_listed(header.titles[:30])}. Name the columns so in a header row, separated by commas, "
-        "semicolons or tabs."
+        "semicolons or tabs. --column maps a trial table's other titles."
     )
 
 

@@ -75,7 +75,7 @@ def test_a_model_of_format_1_keeps_its_revision_and_becomes_format_2_with_a_prof
     assert load_model(path).manifest.revision == stored("SELECT digest FROM manifest")[:16]
     assert stored("PRAGMA user_version") == 1
     derive_again(path)
-    assert load_model(path).knows("profile")
+    assert load_model(path).manifest.knows("profile")
     assert stored("PRAGMA user_version") == 2
     assert len(load_stored(path).demonstrations) == 6
 

@@ -81,3 +81,15 @@ def test_run_hosts_every_node_and_replay_feeds_it(system, tmp_path, simulated_mo
     assert system.stop() == [0]
     host.stdout.close()
     assert "Nothing has subscribed" in refusal("replay", tmp_path / "stream.csv", "--timeout", 0.2)
+
+
+def test_run_passes_on_the_settings_of_a_new_model(system, tmp_path):
+    names = ["--namespace", system.namespace]
+    settings = ["--model", tmp_path / "new.model", "--plane", "xz", "--min-speed", "30"]
+    system.processes["run"] = subprocess.Popen([*COMMAND, "run", *settings, *names])
+    system.wait_for(lambda: system.diagnosis("trainer")[0])
+
+    [info] = run_json("info", "--live", *names)
+
+    assert info["settings"]["tracking"]["min_speed"] == 30
+    assert info["settings"]["plane"]["normal"] == [0, -1, 0]

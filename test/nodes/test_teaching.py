@@ -54,7 +54,11 @@ def test_teach_two_forget_one_and_restart(system):
         "unknown",
         "tourne autour / é",
     ]
-    assert json.loads(run("info", *live, "--json").stdout)["labels"] == {"tourne autour / é": 1}
+    info = json.loads(run("info", *live, "--json").stdout)
+    assert info["labels"] == {"tourne autour / é": 1}
+    assert info == json.loads(run("info", info["model"], "--json").stdout) | {
+        "model": info["model"]
+    }
 
 
 def test_the_next_episode_a_range_and_what_cannot_be_taught(system, tmp_path):
