@@ -20,6 +20,7 @@ from action_recognition.streaming import (
 )
 
 LONG = 20_000  # readings; with fewer, a process costs more than it saves
+_AHEAD = 4  # batches. The pipe must hold as many answers, or each side would wait for the other.
 
 
 def final_events_of(
@@ -34,21 +35,27 @@ def final_events_of(
     worker = context.Process(target=_serve, args=(model, theirs, ours), daemon=True)
     worker.start()
     theirs.close()
+    unanswered = 0
     try:
-        # An empty batch goes ahead, so that there is always one answer to wait for.
-        ours.send([])
         try:
             for batch in encode_recording(model.manifest.encoding, recording, progress):
-                events = ours.recv()
                 ours.send(batch)
-                yield from events
+                unanswered += 1
+                while unanswered > _AHEAD or ours.poll():
+                    unanswered -= 1
+                    yield from ours.recv()
         except InputError:
-            yield from ours.recv()
+            yield from _answers(ours, unanswered)
             raise
-        yield from ours.recv()
+        yield from _answers(ours, unanswered)
     finally:
         ours.close()
         worker.join()
+
+
+def _answers(connection: Connection, count: int) -> Iterator[ActionEvent]:
+    for _ in range(count):
+        yield from connection.recv()
 
 
 def _serve(model: Model, connection: Connection, parents_end: Connection) -> None:

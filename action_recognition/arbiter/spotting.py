@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from action_recognition.qtc.states import QtcState
+from action_recognition.recognizers.protocol import FINISHED, ONGOING
 
 # A stretch fits if its misfit is below the product of its two ends' credit.
 _REST_CREDIT = 1.0
@@ -55,7 +56,7 @@ class Spotter(Generic[Moment]):
         self._worth = 0.0
         self._motion = 0.0  # seconds, pauses left out
         self._pause = 0.0  # that of the step before
-        self._latest: tuple[QtcState, dict[int, float], Moment] | None = None
+        self._latest: tuple[QtcState, dict[int, list[float]], Moment] | None = None
 
     @property
     def has_unsettled(self) -> bool:
@@ -88,12 +89,12 @@ class Spotter(Generic[Moment]):
         self._latest = None
         if not state.pause:
             self._motion += state.measures.elapsed
-            self._latest = state, {start: both[1] for start, both in misfits.items()}, moment
+            self._latest = state, misfits, moment
             self._offer(self._motion_credit)
         prospects = {
-            start: self._worth_of(run, run.credit - misfits[start][0])
+            start: self._worth_of(run, run.credit - misfits[start][ONGOING])
             for start, run in self._runs.items()
-            if misfits[start][0] < run.credit and index - start <= self._max_age
+            if misfits[start][ONGOING] < run.credit and index - start <= self._max_age
         }
         settled = []
         while self._series and self._is_settled(self._series[0][0], stamp, prospects):
@@ -121,7 +122,8 @@ class Spotter(Generic[Moment]):
             return
         state, misfits, moment = self._latest
         for start, run in self._runs.items():
-            worth = self._worth_of(run, run.credit * end_credit - misfits[start])
+            margin = run.credit * end_credit - misfits[start][FINISHED]
+            worth = self._worth_of(run, margin) if margin > 0 else 0.0
             if worth > 0 and run.worth_before + worth > self._worth:
                 stretch = Stretch(start, state.step.index, run.stamp, state.step.stamp, worth)
                 self._series = (*run.before, (stretch, moment))
@@ -129,7 +131,7 @@ class Spotter(Generic[Moment]):
 
     def _worth_of(self, run: _Run[Moment], margin: float) -> float:
         length = math.pow(self._motion - run.motion_before, _LENGTH_POWER)
-        return run.wholeness * length * math.pow(max(0, margin), _MARGIN_POWER)
+        return run.wholeness * length * math.pow(margin, _MARGIN_POWER)
 
     def _credit(self, pause: float) -> float:
         sureness = min(1, pause / _SURE_PAUSE)
