@@ -69,9 +69,13 @@ def curve_row(name, count):
     ]
 
 
-def few():
-    rows = (curve_row(name, count) for name in REAL[:2] + REAL[3:] for count in (1, *EXAMPLES))
+def few(sets=("Lincoln", "Charades six", "ECAT")):
+    rows = (curve_row(name, count) for name in sets for count in (1, *EXAMPLES))
     show("Few examples a class", ["", "examples", *VOTERS], rows)
+
+
+def few_charades():
+    few(["Charades all"])
 
 
 def tilted():
@@ -146,9 +150,7 @@ def filters():
 
 
 if __name__ == "__main__":
-    parts = {
-        x.__name__: x
-        for x in (whole, whole_charades, few, tilted, rejection, lincoln, simulated, filters)
-    }
+    cut = (whole, whole_charades, few, few_charades, tilted, rejection, filters)
+    parts = {x.__name__: x for x in (*cut, lincoln, simulated)}
     for part in sys.argv[1:] or parts:
         parts[part]()
