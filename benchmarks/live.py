@@ -121,7 +121,7 @@ def footprint_row(folder, model, role):
 
 def footprint(folder, model):
     rows = (
-        [role, *np.median([footprint_row(folder, model, role) for _ in range(3)], axis=0)]
+        [role, *np.median([footprint_row(folder, model, role) for _ in range(7)], axis=0)]
         for role in ("bare", *RECOGNIZERS)
     )
     show("One node", ["", "seconds until it is seen", "memory (MB)", "threads"], rows)

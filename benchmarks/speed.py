@@ -7,6 +7,7 @@ import tempfile
 import time
 import timeit
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ from action_recognition.model.manifest import Manifest
 from action_recognition.model.model import Model
 from action_recognition.progress import silent
 from action_recognition.qtc.encoding import encode_trial
+from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.hmm import learning as hmm
 from action_recognition.recognizers.lstm import learning as lstm
 from action_recognition.recognizers.lstm.network import Network
@@ -79,15 +81,24 @@ def hmm_step_rows():
     blank, examples = encoded("Lincoln", load("Lincoln"))
     model, references = with_examples(blank, examples), fit_hmmlearn(by_class(examples))
     states = encode_trial(join_with_walks(load("Lincoln")[::50])[0], model.manifest.settings).states
-    costs = []
+    recognizer, seen = model.recognizer("hmm"), Observations.of(states[:1005])
+    costs = {"one start": [], "all starts": []}
     for _ in range(30):
-        runs = Runs(model.recognizer("hmm"), model.manifest.norms.horizon)
-        costs.append([seconds(lambda x=x, runs=runs: runs.push(x)) * 1e6 for x in states[:1005]])
+        runs, memory = (
+            Runs(recognizer, model.manifest.norms.horizon),
+            recognizer.blank_memory()[None],
+        )
+        costs["all starts"].append([seconds(partial(runs.push, x)) for x in states[:1005]])
+        costs["one start"].append([])
+        for step in range(len(seen.ids)):
+            row, start = seen.select(slice(step, step + 1)), time.perf_counter()
+            recognizer.evidence(memory := recognizer.advance(memory, row))
+            costs["one start"][-1].append(time.perf_counter() - start)
     prefix = np.array([[state.state_id] for state in states[:150]])
     baseline = microseconds(lambda: [reference.score(prefix) for reference in references], 20)
-    for step in (10, 150, 1000):
-        cost = np.median(np.array(costs)[:, step - 2 : step + 2])
-        yield compared(f"HMM step {step}, 8 classes, all starts", cost, baseline)
+    for (kind, own), step in product(costs.items(), (10, 150, 1000)):
+        cost = 1e6 * np.median(np.array(own)[:, step - 2 : step + 2])
+        yield compared(f"HMM step {step}, 8 classes, {kind}", cost, baseline)
 
 
 def lstm_step_row(title, networks, inputs, cells, runs):
