@@ -43,12 +43,8 @@ def classify_prefixes(
         scorable = [look.seen for look in looks if len(look.seen.ids)]
         judged = zip(*(_judge(model, judge, scorable, share) for share in shares), strict=True)
         for trial, (seen, moves, problem) in zip(batch, looks, strict=True):
-            unjudged = [
-                (
-                    Verdict(best=UNKNOWN),
-                    dict.fromkeys(filter(model.manifest.knows, MEMBERS), UNKNOWN),
-                )
-            ]
+            voters = filter(model.manifest.knows, MEMBERS)
+            unjudged = [(Verdict(best=UNKNOWN), dict.fromkeys(voters, UNKNOWN))]
             yield [
                 Classification(
                     trial, verdict if moves and not problem else verdict.refused(), votes, problem

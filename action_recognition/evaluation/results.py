@@ -33,9 +33,8 @@ class TrialResult:
     label: str
     confidence: float
     problem: str
-    answers: dict[
-        str, list[str]
-    ]  # recognizer or FUSION → its best label after each share it judges
+    # recognizer or FUSION → its best label after each share that it judges
+    answers: dict[str, list[str]]
 
     @property
     def expected(self) -> str:

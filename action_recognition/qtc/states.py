@@ -59,10 +59,8 @@ class Observations(NamedTuple):
         steps = [state for state in states if not state.compressed and not state.ending]
         ids = np.array([state.state_id for state in steps], dtype=int)
         measures = np.array([state.measures for state in steps]).reshape(-1, len(Measures._fields))
-        positions = np.array([state.trajector + state.landmark for state in steps]).reshape(
-            -1, 2, 3
-        )
-        return cls(ids, np.concatenate([ids[:1], ids[:-1]]), measures, positions)
+        positions = np.array([state.trajector + state.landmark for state in steps])
+        return cls(ids, np.concatenate([ids[:1], ids[:-1]]), measures, positions.reshape(-1, 2, 3))
 
     @classmethod
     def single(cls, state: QtcState, previous_id: int) -> "Observations":
