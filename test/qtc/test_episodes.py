@@ -48,7 +48,8 @@ def test_what_ends_an_episode(legs, endings):
 def test_an_episode_has_the_states_of_its_cut_trial():
     trial = walk((2, 0), (2, 1), (0.8, 0), (1, -1), (2, 0))
     cut = encode_trial(trial, EncoderSettings()).states
-    assert [state[1:] for state in states_of(trial)[:-1]] == [state[1:] for state in cut]
+    streamed = [state._replace(delay=0) for state in states_of(trial)[:-1]]
+    assert [state[1:] for state in streamed] == [state[1:] for state in cut]
 
 
 def test_a_cut_trial_is_never_split():
