@@ -25,6 +25,15 @@ _DIAGNOSTICS_PERIOD = 1.0
 Value = TypeVar("Value", str, float, list[str])
 
 
+def unconnected_outputs(node: Node, progress: Any) -> list[str]:
+    """Those on which `node` knows of more subscribers than the publisher has connected to.
+
+    Processes discover each other in pairs, so a third can know both of two that have not yet met.
+    """
+    counts = zip(progress.outputs, progress.listeners, strict=True)
+    return [topic for topic, listeners in counts if listeners < node.count_subscribers(topic)]
+
+
 class Traffic:
     """Counts a subscription's messages, and those that never reached it."""
 
@@ -124,10 +133,9 @@ class StageNode(Node):
     def _on_progress(self, request: Any, response: Any) -> Any:
         response.role = self.role
         self.progress(request, response)
-        response.ready &= all(
-            publisher.get_subscription_count() >= self.count_subscribers(publisher.topic_name)
-            for publisher in self._outputs
-        )
+        response.outputs = [publisher.topic_name for publisher in self._outputs]
+        response.listeners = [publisher.get_subscription_count() for publisher in self._outputs]
+        response.ready &= not unconnected_outputs(self, response)
         return response
 
     def _on_timer(self) -> None:

@@ -9,6 +9,7 @@ from rclpy.node import Node
 
 from action_recognition.errors import InputError
 from action_recognition.model.manifest import Manifest
+from action_recognition.nodes.base import unconnected_outputs
 from action_recognition.nodes.hosting import ROLES, Session
 from action_recognition.srv import Progress
 
@@ -140,6 +141,8 @@ class Pacer:
                 absent.discard("trainer")  # the nodes have read a model file themselves
             if absent:
                 return f"these nodes are not ready: {', '.join(sorted(absent))}"
+            if topics := [x for answer in answers for x in unconnected_outputs(self._node, answer)]:
+                return f"some subscribers are not connected to {', '.join(topics)}"
             if len(revisions) > 1:
                 return "the nodes hold different models"
         return ""
