@@ -34,6 +34,8 @@ def test_tracked_objects_are_drawn_taught_and_recorded(system, tmp_path):
             opened(browser, studio) as page,
         ):
             assert f"Attached to the ROS nodes in /{system.namespace}" in studio.said
+            # A replay waits only for the subscribers that it has seen.
+            system.wait_for(lambda: system.node.count_subscribers(f"/{system.namespace}/qtc") == 6)
             page.fill("#label", "jumps over")
             page.click("#teach-next")
             wait_for(page, "#recording")
