@@ -73,12 +73,7 @@ def test_a_recognizer_killed_and_restarted_mid_stream_costs_no_action(system, si
                     lambda: "hmm is late or dead" in system.diagnosis("arbiter")[0]
                 )
                 system.start("hmm")
-                system.hold_replay_until(
-                    lambda: (
-                        system.diagnosis("hmm")[1].get("qtc rate (Hz)") == "0.0"
-                        and system.diagnosis("hmm")[0] == "OK"
-                    )
-                )
+                system.hold_replay_until(system.is_connected)
             yield cue
 
     events = system.replay(stream, progress=disturbing)

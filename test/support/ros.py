@@ -10,6 +10,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
 from action_recognition import srv
+from action_recognition.nodes.base import unconnected_outputs
 from action_recognition.nodes.hosting import ROLES, node_command, open_session
 from action_recognition.nodes.replay import Replayer
 from action_recognition.recordings.selection import Selection
@@ -30,7 +31,7 @@ class System:
         self.processes = {}
         self.events = []
         self._replayer = Replayer(self.session, self.namespace, on_event=self.events.append)
-        self._reports = {}
+        self._reports, self._asking = {}, {}
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._note, 100)
 
     def start(self, *roles, **parameters):
@@ -55,14 +56,18 @@ class System:
 
     def hold_replay_until(self, condition):
         """As `replay` does while it waits, tell the QTC node that the tracker has not died."""
-        client = self.node.create_client(srv.Progress, "qtc_node/progress")
 
         def has_come():
-            self.session.call(client, srv.Progress.Request(), 0.5)
+            self._progress("qtc")
             self.session.idle(0.1)
             return condition()
 
         self.wait_for(has_come)
+
+    def is_connected(self):
+        """Whether all nodes have met each other, which can be seconds after they have met us."""
+        answers = map(self._progress, self.processes)
+        return all(x and x.ready and not unconnected_outputs(self.node, x) for x in answers)
 
     def listen(self, kind, topic):
         """A list that fills with the topic's messages."""
@@ -100,6 +105,11 @@ class System:
             recording, selection or Selection(), speed=speed, needs_nodes=True, **options
         )
         return [event for event in self.events[before:] if event.final]
+
+    def _progress(self, role):
+        if role not in self._asking:
+            self._asking[role] = self.node.create_client(srv.Progress, f"{role}_node/progress")
+        return self.session.call(self._asking[role], srv.Progress.Request(), 0.5)
 
     def _note(self, report):
         self._reports |= {status.name: status for status in report.status}
