@@ -1,7 +1,7 @@
 """Table 1 and figures 3 to 5 of Panzner and Cimiano, under their preset and the defaults.
 
-All of it takes about seven hours of one core, so the options run it in pieces. Each piece is kept
-in build/benchmarks, and the table and the figure show all that are there.
+All of it takes several hours, so the options run it in pieces. Each piece is kept in
+build/benchmarks, and the table and the figure show all that are there.
 """
 
 import argparse
