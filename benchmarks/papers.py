@@ -64,6 +64,7 @@ def incremental_curve(name):
     known, unseen = (encode_examples(dict(enumerate(part)), settings) for part in (training, test))
     by_label = [[example.seen for example in known if example.label == label] for label in names]
     torch.manual_seed(0)
+    torch.set_num_threads(1)  # As in all other training.
     network, counts, curve = paper.new_network(len(names)), {}, {"hmm": [], "lstm": []}
     for before, count in zip((0, *EXAMPLES), EXAMPLES, strict=False):
         for label, own in zip(names, by_label, strict=True):

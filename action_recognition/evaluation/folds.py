@@ -1,7 +1,6 @@
 """The work of one fold: train on one part, and answer on the other."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from action_recognition.classifying import classify_prefixes
@@ -48,27 +47,10 @@ def _train(split: Split, choices: Choices) -> Model:
     """The settings, the rejection and the fusion's weights all come from the training part."""
     try:
         trials = as_demonstrations(sample.trial for sample in split.train)
-        with _one_thread():
-            return train_model(dict(enumerate(trials, start=1)), choices).model
+        return train_model(dict(enumerate(trials, start=1)), choices).model
     except InputError as error:
         path = (split.train or split.test)[0].entry.path
         raise InputError(f"{path}, training for {split.name!r}: {error}") from None
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Rounding depends on torch's thread count, which would depend on the number of jobs."""
-    try:
-        import torch
-    except ImportError:
-        yield
-        return
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 def _answers(

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -70,3 +72,21 @@ def test_equal_seeds_give_equal_networks():
 
     assert np.array_equal(first["gates"], second["gates"])
     assert not np.array_equal(first["gates"], other["gates"])
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_training_takes_one_thread_and_restores_the_callers_count(preset, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(2)
+    sequences, targets = two_classes()
+    during = []
+
+    def watch(items, title):
+        during.append(torch.get_num_threads())
+        return items
+
+    options = LearningOptions(preset=preset, epochs=1)
+    learning.learn(sequences, targets, np.full(40, -1), options, watch)
+
+    assert during == [1]
+    assert torch.get_num_threads() == 2

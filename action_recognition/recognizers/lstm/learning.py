@@ -23,14 +23,15 @@ def learn(
     from action_recognition.recognizers.lstm import ensemble, paper
 
     threads = torch.get_num_threads()
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(options.seed)
-        if options.preset == "paper":
-            network = paper.new_network(int(targets.max()) + 1)
-            return paper.train(network, sequences, targets, options, progress)
-        # Networks this small gain nothing from more threads, and stall on a busy machine.
-        torch.set_num_threads(1)
-        try:
+    # More threads gain little on networks this small, stall on a busy machine, and make the
+    # rounding depend on their number.
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(options.seed)
+            if options.preset == "paper":
+                network = paper.new_network(int(targets.max()) + 1)
+                return paper.train(network, sequences, targets, options, progress)
             return ensemble.train(sequences, targets, folds, options, progress)
-        finally:
-            torch.set_num_threads(threads)
+    finally:
+        torch.set_num_threads(threads)
