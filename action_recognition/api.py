@@ -12,20 +12,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from action_recognition.arbiter.outputs import ActionEvent
-from action_recognition.arrays import Floats
-from action_recognition.classifying import Classification, classify_trials, require_labels
-from action_recognition.errors import InputError
+from action_recognition.base.arrays import Floats
+from action_recognition.base.errors import InputError
+from action_recognition.base.readings import SECOND
+from action_recognition.base.trials import Track, Trial
+from action_recognition.learning.training import as_demonstrations, train_model
 from action_recognition.model import store
 from action_recognition.model.choices import Choices
 from action_recognition.model.model import Model
-from action_recognition.model.training import as_demonstrations, train_model
+from action_recognition.pipeline.cut_trials import Classification, classify_trials, require_labels
+from action_recognition.pipeline.streams import Pipeline, final_events, recognize_recording
 from action_recognition.recordings.cutting import Labels, read_cut_trials
 from action_recognition.recordings.selection import Selection
 from action_recognition.recordings.simulator import simulate_stream, simulate_trials
 from action_recognition.recordings.streams import open_recordings
-from action_recognition.streaming import Pipeline, final_events, recognize_recording
-from action_recognition.tracking.readings import SECOND
-from action_recognition.tracking.trials import Track, Trial
 
 __all__ = [
     "SECOND",

@@ -7,9 +7,9 @@ from common import DRAWS, REAL, SIMULATED, few_against_the_rest, labels, load, s
 from ours import VOTERS, f1_of_voters, train, votes
 from sklearn.metrics import roc_auc_score
 
-from action_recognition.classifying import classify_trials
 from action_recognition.evaluation.events import match_events
 from action_recognition.evaluation.metrics import calibration_error, macro_f1
+from action_recognition.pipeline.cut_trials import classify_trials
 from action_recognition.recordings.simulator import ACTIONS, simulate_stream, simulate_wandering
 from action_recognition.tracking.glitches import GlitchFilter
 from support.streams import first_share, join_with_rests, join_with_walks, recognize, spoiled

@@ -15,6 +15,8 @@ from inputs.encounters import fixes, odometry, pose_messages, robot_links, seen_
 from rclpy.qos import qos_profile_sensor_data
 
 from action_recognition import api, msg, srv
+from action_recognition.base.readings import SECOND
+from action_recognition.base.trials import LANDMARK, TRAJECTOR
 from action_recognition.evaluation.events import match_events
 from action_recognition.model.store import load_model
 from action_recognition.nodes.conversions import set_point, set_time, stamp_of
@@ -22,8 +24,6 @@ from action_recognition.nodes.hosting import ROLES
 from action_recognition.recognizers.registry import RECOGNIZERS
 from action_recognition.recordings.selection import Selection
 from action_recognition.recordings.simulator import ACTIONS, simulate_stream
-from action_recognition.tracking.readings import SECOND
-from action_recognition.tracking.trials import LANDMARK, TRAJECTOR
 from support.bags import write_bag
 from support.commands import run
 from support.ros import DEEP, ros_system

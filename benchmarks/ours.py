@@ -4,10 +4,10 @@ import logging
 
 from common import PLANES, labels
 
-from action_recognition.classifying import classify_trials
 from action_recognition.evaluation.metrics import macro_f1
+from action_recognition.learning.training import train_model
 from action_recognition.model.choices import Choices
-from action_recognition.model.training import train_model
+from action_recognition.pipeline.cut_trials import classify_trials
 from action_recognition.recognizers.registry import MEMBERS
 
 FUSION = "fusion"

@@ -15,10 +15,10 @@ from matplotlib.figure import Figure
 from ours import choices, f1_of_voters, train, votes
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-from action_recognition.classifying import classify_prefixes, classify_trials
 from action_recognition.evaluation.metrics import macro_f1, stable_correctness
-from action_recognition.model.deriving import derive_settings
-from action_recognition.model.examples import encode_examples
+from action_recognition.learning.examples import encode_examples
+from action_recognition.learning.settings import derive_settings
+from action_recognition.pipeline.cut_trials import classify_prefixes, classify_trials
 from action_recognition.recognizers.hmm import learning as hmm
 from action_recognition.recognizers.lstm import paper
 from action_recognition.recognizers.lstm.stepping import LstmRecognizer

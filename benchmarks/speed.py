@@ -16,15 +16,15 @@ from common import SIMULATED, labels, load, show, splits
 from hmmlearn.hmm import CategoricalHMM
 from ours import choices, train
 
+from action_recognition.base.progress import silent
 from action_recognition.evaluation.metrics import macro_f1
-from action_recognition.model import teaching
-from action_recognition.model.calibration import assign_folds
-from action_recognition.model.deriving import derive_settings
-from action_recognition.model.examples import encode_examples
-from action_recognition.model.learning import with_examples
+from action_recognition.learning.calibration import assign_folds
+from action_recognition.learning.examples import encode_examples
+from action_recognition.learning.parts import with_examples
+from action_recognition.learning.settings import derive_settings
+from action_recognition.learning.teaching import edits
 from action_recognition.model.manifest import Manifest
 from action_recognition.model.model import Model
-from action_recognition.progress import silent
 from action_recognition.qtc.encoding import encode_trial
 from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.hmm import learning as hmm
@@ -163,11 +163,9 @@ def lstm_training():
 
 def teaching_cost(path, count):
     trials = simulate_trials(performers=range(10), repetitions=25)
-    teaching.teach(path, trials[:: len(trials) // count], Manifest())
+    edits.teach(path, trials[:: len(trials) // count], Manifest())
     more = simulate_trials(performers=[10], repetitions=2)
-    return 1e3 * np.median(
-        [seconds(lambda x=x: teaching.teach(path, [x], Manifest())) for x in more]
-    )
+    return 1e3 * np.median([seconds(lambda x=x: edits.teach(path, [x], Manifest())) for x in more])
 
 
 def teach():

@@ -7,15 +7,15 @@ from typing import NamedTuple
 from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
 from action_recognition.arbiter.spotting import Spotter, Stretch
 from action_recognition.arbiter.verdicts import Judge, Verdict, Vote
-from action_recognition.labels import UNKNOWN
+from action_recognition.base.labels import UNKNOWN
+from action_recognition.base.readings import SECOND
 from action_recognition.model.model import Model
+from action_recognition.pipeline.recognizer_stage import Hypothesis
 from action_recognition.qtc.episodes import Ending
 from action_recognition.qtc.states import Observations, QtcState
 from action_recognition.recognizers.protocol import FINISHED, ONGOING, score_sequences
 from action_recognition.recognizers.registry import OUTLINE, RECOGNIZERS, REVIEWERS
 from action_recognition.recognizers.runs import Runs
-from action_recognition.recognizers.stage import Hypothesis
-from action_recognition.tracking.readings import SECOND
 
 _WITHDRAW_TIME = 2 * SECOND  # with no action in sight, an early event is then closed as unknown
 

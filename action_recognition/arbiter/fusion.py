@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from action_recognition.arrays import Floats, Ints
+from action_recognition.base.arrays import Floats, Ints
 from action_recognition.recognizers.registry import MEMBERS
 
 _MAX_DEFICIT = 12.0  # no one recognizer can rule a label out

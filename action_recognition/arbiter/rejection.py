@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from action_recognition.arrays import Floats
+from action_recognition.base.arrays import Floats
 
 # In the outline's coordinates, which have no units.
 _MIN_RADIUS = 0.37

@@ -8,8 +8,8 @@ import numpy as np
 
 from action_recognition.arbiter.fusion import counted_steps, fuse, scores, spread_over
 from action_recognition.arbiter.rejection import motion_credit, radius
-from action_recognition.arrays import Floats
-from action_recognition.labels import UNKNOWN
+from action_recognition.base.arrays import Floats
+from action_recognition.base.labels import UNKNOWN
 from action_recognition.model.model import Model
 from action_recognition.recognizers.outline.learning import OutlineRecognizer
 from action_recognition.recognizers.protocol import FINISHED, ONGOING

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from action_recognition.base.errors import InputError
 from action_recognition.cli import options
 from action_recognition.cli.inputs import with_labels
 from action_recognition.cli.output import note, printable, progress, result
-from action_recognition.errors import InputError
 
 if TYPE_CHECKING:
     from action_recognition.evaluation.results import Evaluation

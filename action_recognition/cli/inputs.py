@@ -5,12 +5,12 @@ from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from action_recognition.base.errors import InputError
 from action_recognition.cli.output import progress
-from action_recognition.errors import InputError
 
 if TYPE_CHECKING:
+    from action_recognition.base.trials import Trial
     from action_recognition.recordings.selection import Selection
-    from action_recognition.tracking.trials import Trial
 
 
 def with_labels(paths: Sequence[Path], labels: Sequence[str]) -> list[tuple[Path, str]]:

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from action_recognition.base.errors import InputError
+from action_recognition.base.labels import clean_label, counted
 from action_recognition.cli import options
 from action_recognition.cli.inputs import read_inputs
 from action_recognition.cli.output import note, progress, result
 from action_recognition.cli.ros import require_ros
-from action_recognition.errors import InputError
-from action_recognition.labels import clean_label, counted
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from action_recognition.base.trials import Trial
     from action_recognition.recordings.selection import Selection
-    from action_recognition.tracking.trials import Trial
 
 _MAX_TO_DERIVE_AGAIN = 100  # demonstrations; deriving anew from more would not be "at once"
 
@@ -50,9 +50,9 @@ def train(
     An INPUT may also be a model, whose demonstrations are then used. The rate, minimum speed and
     gap are derived from the trials unless they are given.
     """
+    from action_recognition.learning.training import as_demonstrations, train_model
     from action_recognition.model.choices import Choices
     from action_recognition.model.store import Stored, check_destination, create_model, is_model
-    from action_recognition.model.training import as_demonstrations, train_model
 
     choices = Choices(**chosen)
     check_destination(model, replace=force)
@@ -119,12 +119,12 @@ def teach(
         return
     if live or mode or span or not (inputs and model):
         raise click.UsageError("Give INPUT and --model, or else --live with its own options.")
-    from action_recognition.model import teaching
+    from action_recognition.learning.settings import derive_settings
+    from action_recognition.learning.teaching import edits
+    from action_recognition.learning.training import as_demonstrations
     from action_recognition.model.choices import Choices
-    from action_recognition.model.deriving import derive_settings
     from action_recognition.model.manifest import Manifest
     from action_recognition.model.store import load_model
-    from action_recognition.model.training import as_demonstrations
 
     choices = Choices(**chosen)
     if model.exists():
@@ -139,7 +139,7 @@ def teach(
     with _naming(inputs):
         trials = as_demonstrations(replace(x, subject=subject or x.subject) for x in trials)
     blank = Manifest(choices=choices, settings=derive_settings(trials, choices))
-    numbers = teaching.teach(model, trials, blank)
+    numbers = edits.teach(model, trials, blank)
     names = ", ".join(sorted({trial.label for trial in trials}))
     text = f"Stored {counted(len(numbers), 'demonstration')} of {names} in {model}."
     result({"model": str(model), "demonstrations": numbers}, text, as_json=as_json)
@@ -162,33 +162,33 @@ def forget(label: str | None, last: bool, model: Path | None, live: bool, namesp
 
         text = call_forget(namespace, label or "", last=last)
     else:
-        from action_recognition.model import teaching
+        from action_recognition.learning.teaching import edits
 
         if label:
-            count = teaching.forget_label(model, label)
+            count = edits.forget_label(model, label)
             text = f"Forgot {label} and its {counted(count, 'demonstration')}."
         else:
-            text = f"Forgot the last demonstration, of {teaching.forget_demonstration(model)}."
+            text = f"Forgot the last demonstration, of {edits.forget_demonstration(model)}."
     result({}, text, as_json=False)
 
 
 def _keep_up(path: Path, taught: "Sequence[Trial]", *, may_consolidate: bool) -> None:
     """What a trainer node would do in the background. The demonstrations are safe already."""
-    from action_recognition.model import upkeep
+    from action_recognition.learning.teaching import consolidation
     from action_recognition.model.store import open_store
     from action_recognition.qtc.encoding import encode_trial
 
     try:
         with open_store(path) as store:
             manifest = store.manifest()
-        is_due = upkeep.is_consolidation_due(manifest)
+        is_due = consolidation.is_consolidation_due(manifest)
         is_young = not manifest.long_term and sum(manifest.counts.values()) <= _MAX_TO_DERIVE_AGAIN
         if is_young or not any(encode_trial(trial, manifest.settings).moves for trial in taught):
-            upkeep.derive_again(path, progress)
-        elif upkeep.is_due(manifest) and not is_due:
-            upkeep.keep_up(path, progress)
+            consolidation.derive_again(path, progress)
+        elif consolidation.is_due(manifest) and not is_due:
+            consolidation.keep_up(path, progress)
         if is_due and may_consolidate:
-            note(upkeep.keep_up(path, progress))
+            note(consolidation.keep_up(path, progress))
     except InputError as error:
         note(f"Warning: the demonstrations are stored, but retraining failed. {error}")
 

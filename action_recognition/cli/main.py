@@ -7,9 +7,9 @@ import sys
 
 import click
 
+from action_recognition.base.errors import InputError
 from action_recognition.cli import evaluating, inspecting, learning, recognizing, running, studio
 from action_recognition.cli.output import WarningHandler
-from action_recognition.errors import InputError
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

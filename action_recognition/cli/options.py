@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
-from action_recognition.errors import InputError
-from action_recognition.names import DEFAULT_NAMESPACE
+from action_recognition.base.errors import InputError
+from action_recognition.base.names import DEFAULT_NAMESPACE
 
 if TYPE_CHECKING:
     from action_recognition.recordings.selection import Selection

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from action_recognition.progress import Item
+from action_recognition.base.progress import Item
 
 if TYPE_CHECKING:
     from action_recognition.arbiter.outputs import ActionEvent

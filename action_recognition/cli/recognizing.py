@@ -36,8 +36,8 @@ def classify(
     as_json: bool,
 ) -> None:
     """Label trials that are already cut."""
-    from action_recognition.classifying import classify_trials
     from action_recognition.model.store import load_taught_model
+    from action_recognition.pipeline.cut_trials import classify_trials
     from action_recognition.recognizers.registry import RECOGNIZERS
 
     loaded = load_taught_model(model)
@@ -72,7 +72,7 @@ def classify(
 def recognize(path: Path, model: Path, selection: "Selection", as_json: bool) -> None:
     """Find the actions in a stream, as the nodes would."""
     from action_recognition.model.store import load_taught_model
-    from action_recognition.overlapping import final_events_of
+    from action_recognition.pipeline.two_cores import final_events_of
     from action_recognition.recordings.streams import open_recordings
 
     loaded = load_taught_model(model)
@@ -103,8 +103,8 @@ def qtc(
     With no model, the settings are for metres: 15 samples a second, and a minimum speed of 0.03
     (0 with --raw).
     """
+    from action_recognition.learning.settings import derive_settings
     from action_recognition.model.choices import Choices
-    from action_recognition.model.deriving import derive_settings
     from action_recognition.model.store import load_model
     from action_recognition.qtc.calculus import spell
     from action_recognition.recordings.streams import open_recordings
@@ -135,9 +135,9 @@ _Row = tuple[int, tuple[int, ...], dict[str, Any]]
 
 
 def _encoded(recording: "Recording", settings: "EncoderSettings") -> Iterator[_Row]:
+    from action_recognition.pipeline.streams import encode_recording
     from action_recognition.qtc.encoding import encode_trial
     from action_recognition.qtc.stream import Encoding
-    from action_recognition.streaming import encode_recording
 
     if recording.trial and recording.name:
         batches = iter([encode_trial(recording.trial, settings).states])
@@ -152,9 +152,9 @@ def _encoded(recording: "Recording", settings: "EncoderSettings") -> Iterator[_R
 
 
 def _raw(recording: "Recording", settings: "EncoderSettings") -> Iterator[_Row]:
+    from action_recognition.base.trials import LANDMARK
     from action_recognition.qtc.encoding import raw_state
     from action_recognition.recordings.cutting import framed_fixes
-    from action_recognition.tracking.trials import LANDMARK
 
     landmarks = {}
     rows: dict[object, Any] = {}

@@ -1,6 +1,6 @@
 """Whether the commands that need ROS 2 can run."""
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 
 
 def require_ros(work: str) -> None:

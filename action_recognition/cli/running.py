@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from action_recognition.base.errors import InputError
 from action_recognition.cli import options
 from action_recognition.cli.output import note, progress, show_event
 from action_recognition.cli.ros import require_ros, why_no_ros
-from action_recognition.errors import InputError
 
 if TYPE_CHECKING:
     from action_recognition.recordings.selection import Selection

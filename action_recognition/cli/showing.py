@@ -9,18 +9,18 @@ from pathlib import Path
 import click
 
 from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
+from action_recognition.base.labels import UNKNOWN
+from action_recognition.base.readings import SECOND
 from action_recognition.cli.output import note, progress
 from action_recognition.evaluation.events import match_events
-from action_recognition.labels import UNKNOWN
+from action_recognition.learning.training import train_model
 from action_recognition.model.choices import Choices
 from action_recognition.model.store import Stored, create_model, load_model
-from action_recognition.model.training import train_model
+from action_recognition.pipeline.streams import Pipeline
 from action_recognition.recordings.selection import Selection
 from action_recognition.recordings.simulator import ACTIONS, simulate_stream, simulate_trials
 from action_recognition.recordings.spans import Span
 from action_recognition.recordings.tables import read_trials, write_trials
-from action_recognition.streaming import Pipeline
-from action_recognition.tracking.readings import SECOND
 
 MODEL, STREAM = "demo.model", "demo.csv"
 _PERFORMERS = 12

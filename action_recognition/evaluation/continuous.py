@@ -5,16 +5,16 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from action_recognition.arbiter.outputs import ActionEvent
+from action_recognition.base.labels import UNKNOWN
+from action_recognition.base.readings import SECOND
 from action_recognition.evaluation.events import MIN_OVERLAP, match_events
 from action_recognition.evaluation.intervals import rate
 from action_recognition.evaluation.loading import Continuous
 from action_recognition.evaluation.results import Action, Delay, EventScores, RecordingResult
-from action_recognition.labels import UNKNOWN
 from action_recognition.model.model import Model
+from action_recognition.pipeline.streams import recognize_recording
 from action_recognition.recordings.spans import Span
 from action_recognition.recordings.streams import open_recordings
-from action_recognition.streaming import recognize_recording
-from action_recognition.tracking.readings import SECOND
 
 RULE = (
     "A final event is right if it has the label of a labelled span, and their intersection is at "

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 from action_recognition.recordings.storage.folders import METADATA
 
 _FIGURES = ("f1", "calibration", "learning-curve", "stable-*", "confusion-*", "timeline-*")

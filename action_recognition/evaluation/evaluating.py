@@ -8,7 +8,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
+from action_recognition.base.labels import UNKNOWN
+from action_recognition.base.progress import Progress, silent
 from action_recognition.evaluation import protocols, scoring
 from action_recognition.evaluation.continuous import score_events
 from action_recognition.evaluation.folds import SHARES, run_fold
@@ -18,11 +20,9 @@ from action_recognition.evaluation.loading import load
 from action_recognition.evaluation.results import Evaluation, Part, RecordingResult, TrialResult
 from action_recognition.evaluation.study import Entry, is_manifest, read_manifest
 from action_recognition.evaluation.workers import Notes, Workers
-from action_recognition.labels import UNKNOWN
 from action_recognition.model.choices import Choices
 from action_recognition.model.model import Model
 from action_recognition.model.store import load_taught_model
-from action_recognition.progress import Progress, silent
 from action_recognition.recordings.selection import Selection
 
 Input: TypeAlias = Entry | Path | str

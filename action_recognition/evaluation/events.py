@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from action_recognition.arbiter.outputs import ActionEvent
-from action_recognition.labels import UNKNOWN
+from action_recognition.base.labels import UNKNOWN
 from action_recognition.recordings.spans import Span
 
 MIN_OVERLAP = 0.3

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
 
-from action_recognition.errors import InputError, MissingLibraryError
+from action_recognition.base.atomic_files import replacing
+from action_recognition.base.errors import InputError, MissingLibraryError
+from action_recognition.base.progress import Progress, silent
 from action_recognition.evaluation import tables
 from action_recognition.evaluation.results import FUSION, Evaluation
 from action_recognition.evaluation.scoring import answering
-from action_recognition.progress import Progress, silent
 from action_recognition.recordings.cells import text_cell
 from action_recognition.recordings.tables import write_table
-from action_recognition.replacing import replacing
 
 FORMATS = ("svg", "pdf")
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from action_recognition.arrays import Floats, Ints
-from action_recognition.tracking.trials import Trial
+from action_recognition.base.arrays import Floats, Ints
+from action_recognition.base.trials import Trial
 
 _WINDOW = 8  # consecutive positions; so many do not recur by chance, even in whole pixels
 _SAME = 0.8  # the share of windows that two cuts of one performance have in common

@@ -10,19 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from action_recognition.arrays import Ints
-from action_recognition.errors import InputError
+from action_recognition.base.arrays import Ints
+from action_recognition.base.errors import InputError
+from action_recognition.base.labels import UNKNOWN, clean_label
+from action_recognition.base.trials import TRAJECTOR, Trial
 from action_recognition.evaluation.fingerprints import Fingerprint, windows
 from action_recognition.evaluation.results import Failure
 from action_recognition.evaluation.study import Entry
 from action_recognition.evaluation.workers import Workers
-from action_recognition.labels import UNKNOWN, clean_label
 from action_recognition.model.store import is_model, load_stored
 from action_recognition.recordings.bags import is_bag
 from action_recognition.recordings.cutting import Labels, framed_fixes, read_cut_trials
 from action_recognition.recordings.spans import Span
 from action_recognition.recordings.streams import open_recordings
-from action_recognition.tracking.trials import TRAJECTOR, Trial
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from action_recognition.arrays import Floats, Ints
+from action_recognition.base.arrays import Floats, Ints
 
 CALIBRATION_BINS = 10
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
+from action_recognition.base.labels import UNKNOWN
 from action_recognition.evaluation.fingerprints import Register
 from action_recognition.evaluation.loading import Continuous, Sample
 from action_recognition.evaluation.workers import Notes
-from action_recognition.labels import UNKNOWN
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from action_recognition.labels import UNKNOWN
+from action_recognition.base.labels import UNKNOWN
 
 FUSION = "fusion"  # scored on `best`, like each recognizer
 REJECTING = "fusion_label"  # the fusion scored on `label`, which may be unknown

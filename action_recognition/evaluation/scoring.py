@@ -7,7 +7,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from action_recognition.arrays import Floats
+from action_recognition.base.arrays import Floats
+from action_recognition.base.labels import UNKNOWN
 from action_recognition.evaluation import metrics
 from action_recognition.evaluation.intervals import estimate, rate, ratio
 from action_recognition.evaluation.results import (
@@ -20,7 +21,6 @@ from action_recognition.evaluation.results import (
     Stability,
     TrialResult,
 )
-from action_recognition.labels import UNKNOWN
 from action_recognition.recognizers.registry import MEMBERS, REVIEWERS
 
 Item = TypeVar("Item")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 from action_recognition.recordings.bags import is_bag
 from action_recognition.recordings.cells import read_text
 from action_recognition.recordings.cutting import CLOCKS, Labels

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import joblib
 
-from action_recognition.progress import Progress
+from action_recognition.base.progress import Progress
 
 Result = TypeVar("Result")
 

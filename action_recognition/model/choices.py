@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 from action_recognition.qtc.calculus import VARIANTS, Calculus
 from action_recognition.recognizers.options import PRESETS, LearningOptions
 from action_recognition.tracking.plane import PLANE_NAMES

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 from action_recognition.model.choices import Choices
 from action_recognition.qtc.norms import Norms
 from action_recognition.qtc.settings import EncoderSettings

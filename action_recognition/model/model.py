@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from action_recognition.arrays import NamedArrays
+from action_recognition.base.arrays import NamedArrays
 from action_recognition.model.manifest import Manifest, damaged
 from action_recognition.recognizers.options import LearningOptions
 from action_recognition.recognizers.protocol import Recognizer, Reviewer

@@ -7,7 +7,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
+from action_recognition.base.trials import Track, Trial
 from action_recognition.model.manifest import (
     Manifest,
     check_version,
@@ -15,7 +16,6 @@ from action_recognition.model.manifest import (
     digest_of,
 )
 from action_recognition.model.model import Model, pack, unpack
-from action_recognition.tracking.trials import Track, Trial
 
 _APPLICATION_ID = int.from_bytes(b"ActR", "big")
 _LOCK_WAIT = 20.0  # seconds

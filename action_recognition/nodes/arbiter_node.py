@@ -9,12 +9,12 @@ from typing import Any
 from action_recognition import msg
 from action_recognition.arbiter.episode import EarlyRule
 from action_recognition.arbiter.outputs import ActionEvent
-from action_recognition.arbiter.stage import ArbiterStage, Output
 from action_recognition.nodes import conversions
 from action_recognition.nodes.base import TICK, StageNode
 from action_recognition.nodes.hosting import run_node
 from action_recognition.nodes.markers import Markers
 from action_recognition.nodes.model_client import ModelClient, StateGate
+from action_recognition.pipeline.arbiter_stage import ArbiterStage, Output
 from action_recognition.qtc.states import QtcState
 from action_recognition.recognizers.registry import IN_ARBITER, RECOGNIZERS
 

@@ -12,8 +12,8 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
-from action_recognition.errors import InputError
-from action_recognition.names import DEFAULT_NAMESPACE
+from action_recognition.base.errors import InputError
+from action_recognition.base.names import DEFAULT_NAMESPACE
 from action_recognition.srv import Progress
 
 # Reliable, and deep enough for the burst of states that follows a pause.

@@ -20,7 +20,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.validate_namespace import validate_namespace
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 from action_recognition.nodes.executor import DirectExecutor
 
 ROLES = ("qtc", "hmm", "lstm", "sa_pomdp", "arbiter", "trainer")

@@ -11,10 +11,10 @@ from geometry_msgs.msg import Point
 from rclpy.node import Node
 from visualization_msgs.msg import Marker, MarkerArray
 
-from action_recognition.labels import UNKNOWN
+from action_recognition.base.labels import UNKNOWN
+from action_recognition.base.readings import Vector
 from action_recognition.nodes.conversions import set_point
 from action_recognition.qtc.states import QtcState
-from action_recognition.tracking.readings import Vector
 from action_recognition.tracking.vectors import between
 
 _TRAIL = 150  # states

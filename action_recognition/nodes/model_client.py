@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 from action_recognition.model.manifest import Manifest, digest_of
 from action_recognition.model.model import Model
-from action_recognition.model.shelf import Shelf
+from action_recognition.model.revisions import Shelf
 from action_recognition.model.store import load_model
 from action_recognition.msg import ModelUpdate
 from action_recognition.nodes.base import MODEL_UPDATES, STEPS, StageNode

@@ -7,7 +7,7 @@ from typing import Any
 
 from rclpy.node import Node
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 from action_recognition.model.manifest import Manifest
 from action_recognition.nodes.base import unconnected_outputs
 from action_recognition.nodes.hosting import ROLES, Session

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
+from action_recognition.base.readings import SECOND
+from action_recognition.base.trials import LANDMARK, TRAJECTOR, Trial
 from action_recognition.nodes.conversions import set_point, set_time, stamp_of
 from action_recognition.nodes.subscriptions import message_class
 from action_recognition.recordings.bags import Bag, is_bag, open_bag
@@ -16,8 +18,6 @@ from action_recognition.recordings.selection import Selection
 from action_recognition.recordings.streams import bag_readers
 from action_recognition.recordings.tables import read_trials
 from action_recognition.scene.inputs import TF_STATIC_TOPIC, TF_TOPIC, Source
-from action_recognition.tracking.readings import SECOND
-from action_recognition.tracking.trials import LANDMARK, TRAJECTOR, Trial
 
 _BETWEEN_TRIALS = 10 * SECOND  # longer than any gap that is bridged by default
 _LAST_STAMP = 2**31 * SECOND

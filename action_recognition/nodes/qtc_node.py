@@ -6,19 +6,19 @@ from collections.abc import Iterable
 from typing import Any
 
 from action_recognition import msg
+from action_recognition.base.problems import Problems
+from action_recognition.base.readings import Reading
+from action_recognition.base.trials import LANDMARK, TRAJECTOR
 from action_recognition.model.model import Model
 from action_recognition.nodes.base import StageNode
 from action_recognition.nodes.conversions import fill_state
 from action_recognition.nodes.hosting import run_node
 from action_recognition.nodes.model_client import ModelClient
 from action_recognition.nodes.subscriptions import RELIABILITIES, InputTopic
-from action_recognition.problems import Problems
-from action_recognition.qtc.stage import QtcStage
+from action_recognition.pipeline.qtc_stage import QtcStage
 from action_recognition.qtc.states import QtcState
 from action_recognition.scene.absences import missing_frame
 from action_recognition.scene.inputs import TF_STATIC_TOPIC, TF_TOPIC, Inputs, Pair, Source
-from action_recognition.tracking.readings import Reading
-from action_recognition.tracking.trials import LANDMARK, TRAJECTOR
 
 _SILENCE_MARGIN = 1.5  # seconds beyond the longest bridged gap
 _FRAME_WAIT = 5.0  # seconds before a missing TF frame is warned of

@@ -7,8 +7,8 @@ from action_recognition import msg
 from action_recognition.nodes.base import StageNode
 from action_recognition.nodes.conversions import fill_hypothesis, read_state
 from action_recognition.nodes.model_client import ModelClient, StateGate
+from action_recognition.pipeline.recognizer_stage import RecognizerStage
 from action_recognition.qtc.states import QtcState
-from action_recognition.recognizers.stage import RecognizerStage
 
 
 class RecognizerNode(StageNode):

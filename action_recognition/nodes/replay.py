@@ -12,16 +12,16 @@ from rclpy.node import Node
 
 from action_recognition import msg
 from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
-from action_recognition.names import DEFAULT_NAMESPACE
+from action_recognition.base.names import DEFAULT_NAMESPACE
+from action_recognition.base.progress import Progress, silent
+from action_recognition.base.readings import SECOND
 from action_recognition.nodes.base import STEPS
 from action_recognition.nodes.conversions import read_event, read_fused
 from action_recognition.nodes.hosting import Session
 from action_recognition.nodes.pacing import Pacer
 from action_recognition.nodes.playlists import Cue, open_playlist
 from action_recognition.nodes.subscriptions import LATCHED, resolve_topic
-from action_recognition.progress import Progress, silent
 from action_recognition.recordings.selection import Selection
-from action_recognition.tracking.readings import SECOND
 
 # Between two waits for the nodes. Topics may overtake one another by no more than this.
 _CHUNK_TIME = SECOND // 2

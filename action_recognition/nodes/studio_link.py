@@ -13,17 +13,17 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.node import Node
 
 from action_recognition import msg, srv
-from action_recognition.errors import InputError
-from action_recognition.model.history import Cut
+from action_recognition.base.errors import InputError
+from action_recognition.base.trials import Trial
+from action_recognition.learning.teaching.history import Cut
+from action_recognition.learning.teaching.sketches import Sketch
 from action_recognition.model.manifest import Manifest
-from action_recognition.model.sketches import Sketch
 from action_recognition.nodes import conversions
 from action_recognition.nodes.base import MODEL_UPDATES, STEPS
 from action_recognition.nodes.hosting import Session, StoppedError, open_session
+from action_recognition.pipeline.streams import Output
 from action_recognition.recognizers.registry import RECOGNIZERS
-from action_recognition.streaming import Output
 from action_recognition.studio.backend import Stream
-from action_recognition.tracking.trials import Trial
 
 _SERVICES = {
     "teach": srv.Teach,

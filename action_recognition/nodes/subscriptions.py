@@ -11,12 +11,12 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.validate_topic_name import validate_topic_name
 
-from action_recognition.errors import InputError
-from action_recognition.likeness import likeliest
+from action_recognition.base.errors import InputError
+from action_recognition.base.readings import Reading
+from action_recognition.base.suggestions import likeliest
 from action_recognition.nodes.base import Traffic
 from action_recognition.scene.inputs import TF_STATIC_TOPIC, TF_TOPIC, Inputs
 from action_recognition.scene.messages import TF_TYPE, reader_of, usable_types, wrong_type
-from action_recognition.tracking.readings import Reading
 
 LATCHED = QoSProfile(depth=1000, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _VOLATILE = {

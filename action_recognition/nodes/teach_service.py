@@ -7,20 +7,20 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.task import Future
 
-from action_recognition.errors import InputError
-from action_recognition.labels import clean_label
-from action_recognition.model import picking
-from action_recognition.model.history import Cut
-from action_recognition.model.trainer import Trainer
+from action_recognition.base.errors import InputError
+from action_recognition.base.labels import clean_label
+from action_recognition.base.readings import SECOND
+from action_recognition.learning.teaching import modes
+from action_recognition.learning.teaching.history import Cut
+from action_recognition.learning.teaching.trainer import Trainer
 from action_recognition.nodes.conversions import set_time, stamp_of
 from action_recognition.srv import Teach
-from action_recognition.tracking.readings import SECOND
 
 DEFAULT_TIMEOUT = 60.0
 
 
 class _Waiting(NamedTuple):
-    pick: picking.Picker
+    pick: modes.Picker
     not_before: float
     deadline: float
     future: Future
@@ -82,9 +82,7 @@ class TeachService:
         now, future = time.monotonic(), Future(executor=self._node.executor)
         timeout = request.timeout if request.timeout > 0 else DEFAULT_TIMEOUT
         self._waiting.append(
-            _Waiting(
-                self._picker(request), now + picking.IN_FLIGHT * is_stop, now + timeout, future
-            )
+            _Waiting(self._picker(request), now + modes.IN_FLIGHT * is_stop, now + timeout, future)
         )
         self.check()
         cut: Cut | InputError = future.result() if future.done() else await future
@@ -98,14 +96,14 @@ class TeachService:
             f"Stored {(cut.end - cut.start) / SECOND:.1f} s as demonstration {count} of {label}."
         )
 
-    def _picker(self, request: Any) -> picking.Picker:
+    def _picker(self, request: Any) -> modes.Picker:
         history, of = self._trainer.history, (request.pair, request.track)
         if request.mode == Teach.Request.LAST:
-            return picking.last_episode(history, *of)
+            return modes.last_episode(history, *of)
         if request.mode == Teach.Request.NEXT:
-            return picking.next_episode(history, *of)
+            return modes.next_episode(history, *of)
         if request.mode == Teach.Request.RANGE:
-            return picking.time_range(history, stamp_of(request.start), stamp_of(request.end), *of)
+            return modes.time_range(history, stamp_of(request.start), stamp_of(request.end), *of)
         if request.mode != Teach.Request.STOP:
             raise InputError(
                 f"There is no mode {request.mode}. See `ros2 interface show` for Teach."
@@ -113,4 +111,4 @@ class TeachService:
         if not self._started:
             raise InputError("Nothing is being recorded. Start first.")
         (serial, _), self._started = self._started, None
-        return picking.since(history, serial, *of)
+        return modes.since(history, serial, *of)

@@ -10,13 +10,13 @@ from typing import Any
 from geometry_msgs.msg import Point
 
 from action_recognition import msg, srv
-from action_recognition.errors import InputError
-from action_recognition.labels import counted
+from action_recognition.base.errors import InputError
+from action_recognition.base.labels import counted
+from action_recognition.learning.teaching.sketches import Sketch, sketches
+from action_recognition.learning.teaching.trainer import Trainer
 from action_recognition.model.choices import PLANES, Choices
 from action_recognition.model.model import Model
-from action_recognition.model.sketches import Sketch, sketches
 from action_recognition.model.store import load_stored
-from action_recognition.model.trainer import Trainer
 from action_recognition.nodes.base import MODEL_UPDATES, StageNode
 from action_recognition.nodes.conversions import read_state, set_time
 from action_recognition.nodes.hosting import run_node

@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from action_recognition.arrays import Floats, Ints
+from action_recognition.base.arrays import Floats, Ints
+from action_recognition.base.readings import Vector
 from action_recognition.tracking.plane import Plane
-from action_recognition.tracking.readings import Vector
 from action_recognition.tracking.vectors import ORIGIN, add, cross, difference, dot
 
 VARIANTS = ("c", "b", "bc")

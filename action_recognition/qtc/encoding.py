@@ -3,15 +3,15 @@
 import dataclasses
 from typing import NamedTuple
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
+from action_recognition.base.readings import SECOND, Vector
+from action_recognition.base.trials import Trial
 from action_recognition.qtc.calculus import Symbols, measure
 from action_recognition.qtc.episodes import Ending, trim_rest
 from action_recognition.qtc.sequences import missed_states, survives_compression
 from action_recognition.qtc.settings import EncoderSettings
 from action_recognition.qtc.states import QtcState, Step
 from action_recognition.tracking.pairing import PairSample, sample_trial
-from action_recognition.tracking.readings import SECOND, Vector
-from action_recognition.tracking.trials import Trial
 from action_recognition.tracking.vectors import ORIGIN, add, difference
 
 MAX_TRIAL_GAP = 60.0  # seconds; within a trial, every shorter occlusion is bridged

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from action_recognition.arrays import Floats, Ints
+from action_recognition.base.arrays import Floats, Ints
+from action_recognition.base.readings import Vector
 from action_recognition.qtc.calculus import Measures, Symbols
 from action_recognition.qtc.episodes import Ending
-from action_recognition.tracking.readings import Vector
 
 MAX_STREAMS = 256  # pairs of objects that are followed at once
 

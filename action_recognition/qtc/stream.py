@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from action_recognition.base.readings import SECOND, Fix
+from action_recognition.base.trials import LANDMARK, TRAJECTOR
 from action_recognition.qtc.checks import MismatchCheck
 from action_recognition.qtc.encoding import EpisodeEncoder
 from action_recognition.qtc.episodes import Ending, EpisodeCutter
@@ -11,9 +13,7 @@ from action_recognition.qtc.norms import Norms
 from action_recognition.qtc.settings import EncoderSettings
 from action_recognition.qtc.states import QtcState, Step
 from action_recognition.tracking.pairing import PairSample, PairTracker
-from action_recognition.tracking.readings import SECOND, Fix
 from action_recognition.tracking.tracker import RARE_PERIOD, is_valid
-from action_recognition.tracking.trials import LANDMARK, TRAJECTOR
 
 _MAX_STALE = 60  # seconds for which an episode in unbroken motion may keep an old model
 _MAX_LAG = 3.0  # seconds beyond a bridged gap by which one object's fixes may trail the other's

@@ -5,7 +5,7 @@ None of this is learned, so teaching one action never changes another's evidence
 
 import numpy as np
 
-from action_recognition.arrays import Floats
+from action_recognition.base.arrays import Floats
 from action_recognition.qtc.calculus import Calculus
 
 _STAY = 0.75

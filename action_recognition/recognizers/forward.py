@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from action_recognition.arrays import Floats
+from action_recognition.base.arrays import Floats
 from action_recognition.qtc.states import Observations
 
 # State 0 emits nothing. Its row holds the transitions from the start state, and its column those

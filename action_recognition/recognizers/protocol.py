@@ -5,7 +5,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from action_recognition.arrays import Floats
+from action_recognition.base.arrays import Floats
 from action_recognition.qtc.states import Observations
 
 ONGOING, FINISHED = 0, 1

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from action_recognition.arrays import Ints, NamedArrays
-from action_recognition.progress import Progress
+from action_recognition.base.arrays import Ints, NamedArrays
+from action_recognition.base.progress import Progress
 from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.hmm import learning as hmm
 from action_recognition.recognizers.lstm import learning as lstm

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from action_recognition.arrays import Floats
+from action_recognition.base.arrays import Floats
 from action_recognition.qtc.states import Observations, QtcState
 from action_recognition.recognizers.protocol import Recognizer
 

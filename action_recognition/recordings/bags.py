@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from action_recognition.errors import InputError, MissingLibraryError
-from action_recognition.likeness import likeliest
+from action_recognition.base.errors import InputError, MissingLibraryError
+from action_recognition.base.suggestions import likeliest
 from action_recognition.recordings.storage.folders import METADATA, is_storage_name, list_files
 from action_recognition.recordings.storage.parts import (
     Channel,

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import NamedTuple
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 
 MAX_SECONDS = 9e9  # Nanoseconds in 64 bits reach little further.
 

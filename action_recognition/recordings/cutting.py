@@ -10,9 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from action_recognition.errors import InputError
-from action_recognition.problems import Problems
-from action_recognition.progress import Progress, silent
+from action_recognition.base.errors import InputError
+from action_recognition.base.problems import Problems
+from action_recognition.base.progress import Progress, silent
+from action_recognition.base.readings import SECOND, Fix
+from action_recognition.base.trials import LANDMARK, TRAJECTOR, Track, Trial
 from action_recognition.recordings.bags import is_bag
 from action_recognition.recordings.selection import Selection
 from action_recognition.recordings.spans import Span, read_spans, spans_from_topic
@@ -20,10 +22,8 @@ from action_recognition.recordings.streams import Recording, open_recordings
 from action_recognition.recordings.tables import read_trials
 from action_recognition.scene.framing import Framed, Stream
 from action_recognition.scene.scene import Scene
-from action_recognition.tracking.readings import SECOND, Fix
 from action_recognition.tracking.settings import TrackingSettings
 from action_recognition.tracking.tracker import RARE_PERIOD, REWIND, is_valid
-from action_recognition.tracking.trials import LANDMARK, TRAJECTOR, Track, Trial
 
 CLOCKS = ("stamps", "start")
 _EVERYTHING = Span(-(2**62), 2**62, "")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from action_recognition.arrays import Floats
+from action_recognition.base.arrays import Floats
 from action_recognition.recordings.performers import FRAME_RATE, Performer, smooth_noise
 
 OBJECT_SIZE = 0.06  # The distance between the centres of two objects that touch.

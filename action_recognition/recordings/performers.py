@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from action_recognition.arrays import Floats
+from action_recognition.base.arrays import Floats
 
 FRAME_RATE = 240  # Motion is built at this rate, then sampled as a tracker would.
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 from action_recognition.scene.inputs import Inputs, Pair
 
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 from action_recognition.recordings.cells import NumberReader
 
 MAX_LINES = 5_000_000

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Callable
 
-from action_recognition.tracking.readings import SECOND, Fix, Reading
+from action_recognition.base.readings import SECOND, Fix, Reading
 
 # In each, the position follows the header.
 SHORTCUT_TYPES = (

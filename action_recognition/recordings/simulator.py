@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from action_recognition.arrays import Floats
-from action_recognition.errors import InputError
+from action_recognition.base.arrays import Floats
+from action_recognition.base.errors import InputError
+from action_recognition.base.readings import SECOND
+from action_recognition.base.trials import Track, Trial
 from action_recognition.recordings import motions
 from action_recognition.recordings.motions import Scene
 from action_recognition.recordings.performers import FRAME_RATE, Performer
 from action_recognition.recordings.spans import Span
-from action_recognition.tracking.readings import SECOND
-from action_recognition.tracking.trials import Track, Trial
 
 ACTIONS = tuple(motions.PATHS)
 SAMPLE_RATE = 60

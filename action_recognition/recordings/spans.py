@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 from action_recognition.recordings.bags import Bag
 from action_recognition.recordings.cells import read_text, seconds_cell, text_cell
 from action_recognition.recordings.sheets import open_sheet

@@ -7,8 +7,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from action_recognition.errors import InputError
-from action_recognition.problems import Problems
+from action_recognition.base.errors import InputError
+from action_recognition.base.problems import Problems
+from action_recognition.base.readings import Reading
+from action_recognition.base.trials import Trial
 from action_recognition.recordings.bags import Bag, Decode, is_bag, open_bag
 from action_recognition.recordings.selection import Selection
 from action_recognition.recordings.shortcut import SHORTCUT_TYPES, PositionShortcut
@@ -17,9 +19,7 @@ from action_recognition.scene.absences import why_unpaired
 from action_recognition.scene.inputs import TF_STATIC_TOPIC, TF_TOPIC, Inputs
 from action_recognition.scene.messages import TF_TYPE, Reader, reader_of, usable_types, wrong_type
 from action_recognition.scene.scene import Scene
-from action_recognition.tracking.readings import Reading
 from action_recognition.tracking.settings import TrackingSettings
-from action_recognition.tracking.trials import Trial
 
 _PEEK = 200  # messages of a topic in which its frame should show
 

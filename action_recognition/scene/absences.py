@@ -1,7 +1,7 @@
 """Says why an object, or a pair of them, has not been seen."""
 
-from action_recognition.likeness import likeliest
-from action_recognition.problems import Problems
+from action_recognition.base.problems import Problems
+from action_recognition.base.suggestions import likeliest
 from action_recognition.scene.inputs import Pair, Source
 from action_recognition.scene.scene import Scene
 

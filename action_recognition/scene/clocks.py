@@ -1,9 +1,9 @@
 """Notices that the two topics of a pair are stamped by different clocks."""
 
-from action_recognition.problems import Problems
+from action_recognition.base.problems import Problems
+from action_recognition.base.readings import SECOND
+from action_recognition.base.trials import TRAJECTOR
 from action_recognition.scene.inputs import Pair
-from action_recognition.tracking.readings import SECOND
-from action_recognition.tracking.trials import TRAJECTOR
 
 _MAX_SKEW = 5 * SECOND // 2  # less cannot be told from latency
 _TURNS = 20

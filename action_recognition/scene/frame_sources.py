@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import product
 
+from action_recognition.base.readings import TIMELESS, Fix, Transform
 from action_recognition.scene.inputs import Source
 from action_recognition.scene.transforms import FrameTree
-from action_recognition.tracking.readings import TIMELESS, Fix, Transform
 from action_recognition.tracking.vectors import ORIGIN
 
 

@@ -3,12 +3,12 @@
 from collections import deque
 from typing import NamedTuple
 
-from action_recognition.problems import Problems
+from action_recognition.base.problems import Problems
+from action_recognition.base.readings import TIMELESS, Fix
+from action_recognition.base.trials import LANDMARK, TRAJECTOR
 from action_recognition.scene.inputs import Pair
 from action_recognition.scene.transforms import MAX_WAIT, FrameTree
-from action_recognition.tracking.readings import TIMELESS, Fix
 from action_recognition.tracking.tracker import REWIND, is_valid
-from action_recognition.tracking.trials import LANDMARK, TRAJECTOR
 
 ANY_FRAME = "*"  # of a fixed point that was given without one
 _MAX_WAITING = 5000

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from action_recognition.errors import InputError
-from action_recognition.tracking.readings import Vector
+from action_recognition.base.errors import InputError
+from action_recognition.base.readings import Vector
+from action_recognition.base.trials import LANDMARK, TRAJECTOR
 from action_recognition.tracking.tracker import is_valid
-from action_recognition.tracking.trials import LANDMARK, TRAJECTOR
 
 TF_TOPIC, TF_STATIC_TOPIC = "/tf", "/tf_static"
 _TF, _POINT = "tf:", "point:"

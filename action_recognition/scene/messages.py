@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from action_recognition.scene.inputs import TF_STATIC_TOPIC, Inputs, Source
-from action_recognition.tracking.readings import (
+from action_recognition.base.readings import (
     SECOND,
     Crowd,
     Fix,
@@ -14,6 +13,7 @@ from action_recognition.tracking.readings import (
     Transform,
     Vector,
 )
+from action_recognition.scene.inputs import TF_STATIC_TOPIC, Inputs, Source
 
 TF_TYPE = "tf2_msgs/msg/TFMessage"
 ODOMETRY_TYPE = "nav_msgs/msg/Odometry"

@@ -3,7 +3,9 @@
 from collections import deque
 from typing import NamedTuple, TypeAlias
 
-from action_recognition.problems import Problems
+from action_recognition.base.problems import Problems
+from action_recognition.base.readings import SECOND, TIMELESS, Crowd, Fix, Reading, Transform
+from action_recognition.base.trials import LANDMARK, TRAJECTOR
 from action_recognition.qtc.states import MAX_STREAMS
 from action_recognition.scene.clocks import ClockCheck
 from action_recognition.scene.frame_sources import FrameSources
@@ -11,10 +13,8 @@ from action_recognition.scene.framing import ANY_FRAME, Framed, PairFraming, Str
 from action_recognition.scene.inputs import Inputs, Pair
 from action_recognition.scene.tracks import MAX_TRACKS, Tracks
 from action_recognition.scene.transforms import MAX_WAIT, FrameTree, is_world_frame
-from action_recognition.tracking.readings import SECOND, TIMELESS, Crowd, Fix, Reading, Transform
 from action_recognition.tracking.settings import TrackingSettings
 from action_recognition.tracking.tracker import is_valid
-from action_recognition.tracking.trials import LANDMARK, TRAJECTOR
 
 
 class Gone(NamedTuple):

@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from itertools import count, pairwise
 
-from action_recognition.tracking.readings import SECOND, Crowd, Fix, Vector
+from action_recognition.base.readings import SECOND, Crowd, Fix, Vector
 from action_recognition.tracking.settings import TrackingSettings
 from action_recognition.tracking.tracker import REWIND, is_valid
 from action_recognition.tracking.vectors import ORIGIN, add, between, difference

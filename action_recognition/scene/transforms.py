@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from dataclasses import dataclass, field
 
-from action_recognition.tracking.readings import SECOND, Quaternion, Transform, Vector
+from action_recognition.base.readings import SECOND, Quaternion, Transform, Vector
 from action_recognition.tracking.tracker import REWIND, is_valid
 from action_recognition.tracking.vectors import add, between, difference, rotate
 

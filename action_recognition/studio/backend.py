@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Protocol, TypeAlias
 
-from action_recognition.model.history import Cut
+from action_recognition.base.trials import Trial
+from action_recognition.learning.teaching.history import Cut
+from action_recognition.learning.teaching.sketches import Sketch
 from action_recognition.model.manifest import Manifest
-from action_recognition.model.sketches import Sketch
-from action_recognition.streaming import Output
-from action_recognition.tracking.trials import Trial
+from action_recognition.pipeline.streams import Output
 
 Stream: TypeAlias = tuple[str, str]  # pair and track
 

@@ -2,9 +2,9 @@
 
 import asyncio
 
-from action_recognition.errors import InputError
-from action_recognition.model import picking
-from action_recognition.model.history import Cut
+from action_recognition.base.errors import InputError
+from action_recognition.learning.teaching import modes
+from action_recognition.learning.teaching.history import Cut
 from action_recognition.studio.following import Follower
 
 MODES = ("last", "next", "span")
@@ -25,14 +25,14 @@ class Capture:
         if mode == "span":
             self.restart()
         else:
-            picker = picking.last_episode if mode == "last" else picking.next_episode
+            picker = modes.last_episode if mode == "last" else modes.next_episode
             self._pick = picker(history, *pair)
 
     def restart(self) -> None:
         """The objects have jumped, which within a span would be read as motion."""
         if self.mode == "span":
             self._since = self._history.serial
-            self._pick = picking.since(self._history, self._since, *self._pair)
+            self._pick = modes.since(self._history, self._since, *self._pair)
 
     def stop(self) -> None:
         self._stopped.set()
@@ -40,7 +40,7 @@ class Capture:
     async def cut(self) -> Cut:
         if self.mode == "span":
             await self._stopped.wait()
-            await asyncio.sleep(picking.IN_FLIGHT)
+            await asyncio.sleep(modes.IN_FLIGHT)
             if self._history.serial == self._since:
                 raise InputError("Nothing moved between start and stop. Try again.")
         while not (cut := self._pick()):

@@ -4,9 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from action_recognition.arbiter.outputs import ActionEvent
-from action_recognition.errors import InputError
-from action_recognition.model.history import Cut
-from action_recognition.streaming import Output
+from action_recognition.base.errors import InputError
+from action_recognition.base.readings import SECOND
+from action_recognition.learning.teaching.history import Cut
+from action_recognition.pipeline.streams import Output
 from action_recognition.studio.backend import Backend
 from action_recognition.studio.capture import MODES, Capture
 from action_recognition.studio.experiment import MAX_REPETITIONS, Experiment
@@ -17,7 +18,6 @@ from action_recognition.studio.orders import Order
 from action_recognition.studio.pages import Page, Pages
 from action_recognition.studio.table import TrialTable
 from action_recognition.studio.views import View, library_view, notice, output_view
-from action_recognition.tracking.readings import SECOND
 
 _POLL_PERIOD = 0.1  # seconds
 _FIELD_ORDERS = ("take", "move", "release", "reset")

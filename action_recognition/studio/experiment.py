@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from action_recognition.errors import InputError
-from action_recognition.labels import MAX_LABELS, clean_label
+from action_recognition.base.errors import InputError
+from action_recognition.base.labels import MAX_LABELS, clean_label
+from action_recognition.base.trials import Trial
 from action_recognition.studio.table import TrialTable
 from action_recognition.studio.views import View
-from action_recognition.tracking.trials import Trial
 
 MAX_REPETITIONS = 100
 _MAX_SUBJECT = 100

@@ -1,6 +1,6 @@
 """The field of draggable objects, which every page shows and one page at a time moves."""
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 from action_recognition.studio.following import Follower
 from action_recognition.studio.local import LocalCore
 from action_recognition.studio.orders import Order

@@ -1,9 +1,9 @@
 """Follows one pair of objects at a time, so that what is shown is what is taught."""
 
 from action_recognition.arbiter.outputs import ActionEvent
-from action_recognition.model.history import Cut, History
+from action_recognition.learning.teaching.history import Cut, History
+from action_recognition.pipeline.streams import Output
 from action_recognition.qtc.states import QtcState
-from action_recognition.streaming import Output
 from action_recognition.studio.backend import Stream
 
 _OFFERED = 16  # a people tracker makes new tracks without end

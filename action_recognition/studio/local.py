@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from action_recognition.base.readings import SECOND, Fix, Vector
+from action_recognition.base.trials import LANDMARK, TRAJECTOR, Track, Trial
+from action_recognition.learning.teaching.history import Cut
+from action_recognition.learning.teaching.sketches import Sketch, sketches
+from action_recognition.learning.teaching.trainer import Trainer
 from action_recognition.model.choices import Choices
-from action_recognition.model.history import Cut
 from action_recognition.model.model import Model
-from action_recognition.model.sketches import Sketch, sketches
 from action_recognition.model.store import check_destination, load_stored
-from action_recognition.model.trainer import Trainer
-from action_recognition.streaming import Output, Pipeline
+from action_recognition.pipeline.streams import Output, Pipeline
 from action_recognition.studio.backend import Stream
-from action_recognition.tracking.readings import SECOND, Fix, Vector
-from action_recognition.tracking.trials import LANDMARK, TRAJECTOR, Track, Trial
 
 _GAP = 2.0  # seconds between two takes, so that nothing joins them
 _MARGIN = SECOND // 2  # of rest, kept on both sides of a recorded trial

@@ -4,8 +4,8 @@ import json
 from collections.abc import Collection
 from typing import Any
 
-from action_recognition.errors import InputError
-from action_recognition.labels import clean_label
+from action_recognition.base.errors import InputError
+from action_recognition.base.labels import clean_label
 
 MAX_BYTES = 64 * 1024
 _MAX_SECONDS = 1e9

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from aiohttp import WSMsgType, web
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 from action_recognition.studio.console import Console
 from action_recognition.studio.guard import refusal
 from action_recognition.studio.orders import MAX_BYTES

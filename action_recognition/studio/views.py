@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
+from action_recognition.base.readings import SECOND
+from action_recognition.learning.teaching.sketches import Sketch
 from action_recognition.model.manifest import Manifest
-from action_recognition.model.sketches import Sketch
+from action_recognition.pipeline.streams import Output
 from action_recognition.qtc.states import QtcState
 from action_recognition.recognizers.registry import RECOGNIZERS
-from action_recognition.streaming import Output
-from action_recognition.tracking.readings import SECOND
 
 View: TypeAlias = dict[str, Any]
 

@@ -6,7 +6,7 @@ from collections import deque
 from itertools import pairwise
 from typing import NamedTuple
 
-from action_recognition.tracking.readings import Vector
+from action_recognition.base.readings import Vector
 
 # A step is sudden when it is this many times what the steps around it lead one to expect.
 _SUDDEN = 4.0

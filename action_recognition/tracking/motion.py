@@ -4,7 +4,7 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from action_recognition.tracking.readings import Vector
+from action_recognition.base.readings import Vector
 from action_recognition.tracking.settings import TrackingSettings
 from action_recognition.tracking.vectors import ORIGIN, add, difference
 

@@ -4,11 +4,11 @@ import math
 from collections import deque
 from typing import NamedTuple
 
+from action_recognition.base.readings import SECOND, Vector
+from action_recognition.base.trials import LANDMARK, TRAJECTOR, Trial
 from action_recognition.tracking.motion import Motion
-from action_recognition.tracking.readings import SECOND, Vector
 from action_recognition.tracking.settings import TrackingSettings
 from action_recognition.tracking.tracker import RARE_PERIOD, ObjectTracker
-from action_recognition.tracking.trials import LANDMARK, TRAJECTOR, Trial
 
 _MAX_WAIT = 300  # seconds of one object's motion that are kept while the other's is missing
 _SLOW_PERIOD = 0.25  # seconds; a slower landmark's last fix stands until its next is due

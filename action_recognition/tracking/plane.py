@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from action_recognition.arrays import Floats
-from action_recognition.tracking.readings import Vector
+from action_recognition.base.arrays import Floats
+from action_recognition.base.readings import Vector
 from action_recognition.tracking.vectors import cross, dot
 
 _AXES: dict[str, Vector] = {"x": (1.0, 0.0, 0.0), "y": (0.0, 1.0, 0.0), "z": (0.0, 0.0, 1.0)}

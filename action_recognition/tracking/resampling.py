@@ -1,6 +1,6 @@
 """Puts unevenly timed positions on a grid of stamps."""
 
-from action_recognition.tracking.readings import Vector
+from action_recognition.base.readings import Vector
 from action_recognition.tracking.vectors import ORIGIN, add, between
 
 

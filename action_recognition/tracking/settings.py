@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from action_recognition.tracking.readings import SECOND
+from action_recognition.base.readings import SECOND
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,9 +3,9 @@
 import math
 from collections import deque
 
+from action_recognition.base.readings import SECOND, Vector
 from action_recognition.tracking.glitches import GlitchFilter, Point
 from action_recognition.tracking.motion import Motion, MotionEstimator
-from action_recognition.tracking.readings import SECOND, Vector
 from action_recognition.tracking.resampling import Resampler
 from action_recognition.tracking.settings import TrackingSettings
 from action_recognition.tracking.vectors import difference

@@ -2,7 +2,7 @@
 
 import math
 
-from action_recognition.tracking.readings import Quaternion, Vector
+from action_recognition.base.readings import Quaternion, Vector
 
 ORIGIN: Vector = (0.0, 0.0, 0.0)
 

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 from action_recognition.arbiter.outputs import ActionEvent
+from action_recognition.base.readings import SECOND
 from action_recognition.evaluation.events import match_events
 from action_recognition.model.model import Model
+from action_recognition.pipeline.streams import Pipeline
 from action_recognition.recordings.simulator import (
     ACTIONS,
     simulate_stream,
     simulate_trials,
     simulate_wandering,
 )
-from action_recognition.streaming import Pipeline
-from action_recognition.tracking.readings import SECOND
 from support.models import quick_model
 from support.streams import join_with_rests, labels_of, paused, recognize
 

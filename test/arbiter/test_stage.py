@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
-from action_recognition.arbiter.stage import ArbiterStage
+from action_recognition.pipeline.arbiter_stage import ArbiterStage
+from action_recognition.pipeline.recognizer_stage import Hypothesis
+from action_recognition.pipeline.streams import Pipeline, final_events
 from action_recognition.qtc.states import QtcState
-from action_recognition.recognizers.stage import Hypothesis
 from action_recognition.recordings.simulator import simulate_stream
-from action_recognition.streaming import Pipeline, final_events
 from support.streams import labels_of
 
 ACTIONS = ["circles_around", "jumps_over", "pushes"]

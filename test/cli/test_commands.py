@@ -126,7 +126,9 @@ def imported_by(*modules):
 
 def test_help_needs_no_heavy_library_and_the_core_no_ros():
     assert not imported_by("action_recognition.cli.main") & {"numpy", "rclpy", "aiohttp"}
-    core = imported_by("action_recognition.streaming", "action_recognition.model.trainer")
+    core = imported_by(
+        "action_recognition.pipeline.streams", "action_recognition.learning.teaching.trainer"
+    )
     assert not core & {"rclpy", "torch", "scipy", "rosbags"}
 
 

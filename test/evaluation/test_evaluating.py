@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 from action_recognition.evaluation import files
 from action_recognition.evaluation.evaluating import evaluate
 from action_recognition.evaluation.figures import plots

@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
+from action_recognition.base.trials import Track
 from action_recognition.evaluation import protocols
 from action_recognition.evaluation.fingerprints import Fingerprint, windows
 from action_recognition.evaluation.loading import Continuous, Sample
 from action_recognition.evaluation.study import Entry
 from action_recognition.evaluation.workers import Notes
 from action_recognition.recordings.spans import Span
-from action_recognition.tracking.trials import Track
 
 
 def sample(trial, path="trials.csv", recording=None):

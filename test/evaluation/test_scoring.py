@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from action_recognition.arbiter.outputs import ActionEvent
+from action_recognition.base.readings import SECOND
 from action_recognition.evaluation import metrics
 from action_recognition.evaluation.continuous import judge_events, score_events
 from action_recognition.evaluation.intervals import describe_intervals, rate
@@ -13,7 +14,6 @@ from action_recognition.evaluation.results import FUSION, REJECTING, TrialResult
 from action_recognition.evaluation.scoring import score_confidence, score_recognizers
 from action_recognition.evaluation.study import Entry
 from action_recognition.recordings.spans import Span
-from action_recognition.tracking.readings import SECOND
 
 
 def answered(truth, best, label, subject="ann"):

@@ -1,6 +1,6 @@
 import pytest
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 from action_recognition.evaluation.destinations import check_destinations
 from action_recognition.evaluation.study import is_manifest, read_manifest
 from action_recognition.recordings.cutting import Labels

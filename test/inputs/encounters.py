@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from action_recognition.base.readings import SECOND, Fix, Transform
+from action_recognition.pipeline.streams import Pipeline, final_events, recognize_recording
 from action_recognition.qtc.states import QtcState
 from action_recognition.recordings.selection import Selection
 from action_recognition.recordings.streams import open_recordings
 from action_recognition.scene.inputs import Inputs, Pair
-from action_recognition.streaming import Pipeline, final_events, recognize_recording
-from action_recognition.tracking.readings import SECOND, Fix, Transform
 from support.bags import ROS2
 from support.streams import EPOCH, RATE, labels_of, make_trial, turned
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from inputs.encounters import encounter, fixes, inputs, merged, play, play_bag, pose_messages
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
+from action_recognition.base.readings import SECOND
+from action_recognition.pipeline.streams import Pipeline
 from action_recognition.qtc.episodes import Ending
-from action_recognition.streaming import Pipeline
-from action_recognition.tracking.readings import SECOND
 from support.bags import ROS2
 from support.streams import EPOCH, RATE, make_trial
 

@@ -19,8 +19,8 @@ from inputs.encounters import (
     yaw,
 )
 
-from action_recognition.errors import InputError
-from action_recognition.tracking.readings import SECOND, Fix, Transform
+from action_recognition.base.errors import InputError
+from action_recognition.base.readings import SECOND, Fix, Transform
 from support.bags import NO_ROTATION, ROS2
 from support.commands import refusal, run, run_json
 from support.streams import EPOCH

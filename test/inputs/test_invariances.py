@@ -9,12 +9,12 @@ import pytest
 from inputs.encounters import WAYS, demonstrations, encounter, play
 
 from action_recognition.arbiter.outputs import FusedHypothesis
-from action_recognition.classifying import classify_trials
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
+from action_recognition.base.readings import SECOND
+from action_recognition.base.trials import Track
+from action_recognition.pipeline.cut_trials import classify_trials
+from action_recognition.pipeline.streams import Pipeline, final_events
 from action_recognition.recordings.tables import write_trials
-from action_recognition.streaming import Pipeline, final_events
-from action_recognition.tracking.readings import SECOND
-from action_recognition.tracking.trials import Track
 from support.commands import refusal
 from support.models import quick_model
 from support.streams import (

@@ -19,10 +19,10 @@ from inputs.encounters import (
     tf_messages,
 )
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
+from action_recognition.base.readings import SECOND, Crowd, Fix, Transform
+from action_recognition.pipeline.streams import Pipeline
 from action_recognition.scene.tracks import MAX_TRACKS
-from action_recognition.streaming import Pipeline
-from action_recognition.tracking.readings import SECOND, Crowd, Fix, Transform
 from support.bags import NO_ROTATION, ROS2
 from support.streams import EPOCH, spoiled
 

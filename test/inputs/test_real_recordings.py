@@ -6,10 +6,10 @@ import json
 import numpy as np
 import pytest
 
-from action_recognition.classifying import classify_trials
+from action_recognition.base.problems import Problems
 from action_recognition.evaluation.events import match_events
-from action_recognition.problems import Problems
-from action_recognition.qtc.stage import QtcStage
+from action_recognition.pipeline.cut_trials import classify_trials
+from action_recognition.pipeline.qtc_stage import QtcStage
 from action_recognition.recordings.tables import write_trials
 from action_recognition.scene.inputs import Inputs
 from support.commands import run, run_json

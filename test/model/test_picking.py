@@ -1,22 +1,22 @@
 import numpy as np
 import pytest
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
+from action_recognition.base.readings import SECOND
+from action_recognition.learning.teaching import modes
+from action_recognition.learning.teaching.history import History
+from action_recognition.learning.teaching.trainer import Trainer
 from action_recognition.model import history as histories
-from action_recognition.model import picking
 from action_recognition.model.choices import Choices
-from action_recognition.model.history import History
 from action_recognition.model.model import Model
-from action_recognition.model.trainer import Trainer
+from action_recognition.pipeline.streams import Pipeline, final_events
 from action_recognition.qtc.states import QtcState
 from action_recognition.recordings.simulator import (
     simulate_stream,
     simulate_trials,
     simulate_wandering,
 )
-from action_recognition.streaming import Pipeline, final_events
 from action_recognition.tracking.pairing import sample_trial
-from action_recognition.tracking.readings import SECOND
 from support.streams import join_with_rests, labels_of, paused, retimed
 
 TRIALS = {trial.label: trial for trial in simulate_trials(performers=[0], repetitions=1)}
@@ -44,7 +44,7 @@ def covers(cut, span):
 
 def test_the_last_episode_is_waited_for_while_it_comes_to_rest():
     history = fed(STATES[: FIRST_END - 3])
-    pick = picking.last_episode(history)
+    pick = modes.last_episode(history)
     assert pick() is None
 
     fed(STATES[FIRST_END - 3 : FIRST_END + 1], history)
@@ -54,7 +54,7 @@ def test_the_last_episode_is_waited_for_while_it_comes_to_rest():
 
 def test_motion_that_began_after_the_demonstration_is_not_learned():
     history = fed(STATES[: FIRST_END + 8])
-    pick = picking.last_episode(history)
+    pick = modes.last_episode(history)
 
     fed(STATES[FIRST_END + 8 :], history)
 
@@ -64,7 +64,7 @@ def test_motion_that_began_after_the_demonstration_is_not_learned():
 def test_unbroken_motion_has_no_last_episode():
     states = states_of(simulate_wandering(seconds=15))
     history = fed(states[:150])
-    pick = picking.last_episode(history)
+    pick = modes.last_episode(history)
     fed(states[150:200], history)
 
     with pytest.raises(InputError, match="start and stop"):
@@ -73,7 +73,7 @@ def test_unbroken_motion_has_no_last_episode():
 
 def test_the_next_episode_is_not_the_one_under_way():
     history = fed(STATES[:5])
-    pick = picking.next_episode(history)
+    pick = modes.next_episode(history)
     assert not pick()
 
     fed(STATES[5:], history)
@@ -84,9 +84,9 @@ def test_the_next_episode_is_not_the_one_under_way():
 def test_a_range_takes_the_latest_pass_of_a_looped_bag():
     history = fed(STATES + STATES)
 
-    assert covers(picking.time_range(history, *SPANS[1][:2])(), SPANS[1])
+    assert covers(modes.time_range(history, *SPANS[1][:2])(), SPANS[1])
     with pytest.raises(InputError, match="No motion"):
-        picking.time_range(history, 100 * SECOND, 101 * SECOND)()
+        modes.time_range(history, 100 * SECOND, 101 * SECOND)()
 
 
 def test_several_pairs_must_be_told_apart():
@@ -94,8 +94,8 @@ def test_several_pairs_must_be_told_apart():
     history = fed(STATES + other)
 
     with pytest.raises(InputError, match="Several pairs"):
-        picking.since(history, 0)()
-    assert covers(picking.since(history, 0, "other")(), SPANS[0])
+        modes.since(history, 0)()
+    assert covers(modes.since(history, 0, "other")(), SPANS[0])
 
 
 def test_the_history_is_bounded(monkeypatch):
@@ -124,7 +124,7 @@ class Live:
     def teach(self, trial):
         serial = self.trainer.history.serial
         self.perform(trial)
-        self.trainer.teach(picking.since(self.trainer.history, serial)(), trial.label)
+        self.trainer.teach(modes.since(self.trainer.history, serial)(), trial.label)
 
 
 def test_a_paused_demonstration_stays_whole_and_is_recognized_whole(tmp_path):
@@ -153,7 +153,7 @@ def test_a_demonstration_resamples_to_the_positions_that_were_seen():
     seen = {state.step.stamp: state.trajector for state in STATES[:FIRST_END]}
     settings = Model().manifest.settings.tracking
 
-    samples = sample_trial(picking.since(fed(STATES[:FIRST_END]), 0)().trial, settings)
+    samples = sample_trial(modes.since(fed(STATES[:FIRST_END]), 0)().trial, settings)
 
     assert [sample.tick * settings.period for sample in samples] == list(seen)
     assert np.allclose([sample.trajector.position for sample in samples], list(seen.values()))

@@ -12,13 +12,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from action_recognition.classifying import classify_trials
-from action_recognition.errors import InputError
-from action_recognition.model import teaching
+from action_recognition.base.errors import InputError
+from action_recognition.learning.teaching import edits
+from action_recognition.learning.teaching.consolidation import derive_again
 from action_recognition.model.manifest import Manifest
 from action_recognition.model.model import unpack
 from action_recognition.model.store import Stored, create_model, load_model, load_stored
-from action_recognition.model.upkeep import derive_again
+from action_recognition.pipeline.cut_trials import classify_trials
 from action_recognition.recognizers.protocol import FINISHED, score_sequences
 from action_recognition.recordings.simulator import simulate_trials
 from action_recognition.recordings.tables import write_trials
@@ -32,7 +32,7 @@ TRIALS = simulate_trials(performers=[0], repetitions=1)
 
 @pytest.fixture
 def path(tmp_path):
-    teaching.teach(tmp_path / "a #1?.model", TRIALS, Manifest())
+    edits.teach(tmp_path / "a #1?.model", TRIALS, Manifest())
     return tmp_path / "a #1?.model"
 
 
@@ -53,7 +53,7 @@ def test_a_model_of_each_format_opens_whole_and_can_be_taught(tmp_path, fixture,
         assert result.votes == dict.fromkeys(
             ["hmm", "lstm", "sa_pomdp", "outline", *added], result.trial.label
         )
-    assert teaching.teach(path, TRIALS[:1], Manifest()) == [7]
+    assert edits.teach(path, TRIALS[:1], Manifest()) == [7]
 
 
 def test_stored_profiles_still_mean_what_they_did():
@@ -182,13 +182,14 @@ def test_a_full_disk_leaves_the_model_whole(path):
 READ_ONLY_WRITER = """
 import os, sys
 from pathlib import Path
-from action_recognition.errors import InputError
-from action_recognition.model import store, teaching
+from action_recognition.base.errors import InputError
+from action_recognition.learning.teaching import edits
+from action_recognition.model import store
 store.load_stored(Path(sys.argv[1]))  # imports all that is needed
 if os.geteuid() == 0:  # root may write anywhere
     os.chroot(Path(sys.argv[1]).parent), os.chdir("/"), os.setuid(65534)
 try:
-    teaching.forget_demonstration(Path(Path(sys.argv[1]).name))
+    edits.forget_demonstration(Path(Path(sys.argv[1]).name))
 except InputError as error:
     print(error)
 """

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from action_recognition.classifying import classify_trials
-from action_recognition.errors import InputError
-from action_recognition.model import teaching, upkeep
+from action_recognition.base.errors import InputError
+from action_recognition.learning.teaching import consolidation, edits
 from action_recognition.model.manifest import Manifest
 from action_recognition.model.store import load_model, load_stored
+from action_recognition.pipeline.cut_trials import classify_trials
 from action_recognition.recordings.simulator import simulate_trials
 from support.streams import make_trial, mapped
 
@@ -26,7 +26,7 @@ def path(tmp_path):
 
 
 def teach(path, *trials):
-    return teaching.teach(path, trials, Manifest())
+    return edits.teach(path, trials, Manifest())
 
 
 def verdicts(path, trials):
@@ -75,14 +75,14 @@ def test_forgetting_the_last_demonstration_undoes_it(path):
     before = load_model(path).manifest.classes
     teach(path, AGAIN["pushes"])
 
-    assert teaching.forget_demonstration(path) == "pushes"
+    assert edits.forget_demonstration(path) == "pushes"
     assert load_model(path).manifest.classes == before
 
 
 def test_a_demonstration_can_be_relabelled(path):
     teach(path, FIRST["pushes"], replace(FIRST["circles_around"], label="pushes"))
 
-    teaching.relabel(path, 2, "goes round")
+    edits.relabel(path, 2, "goes round")
 
     assert verdicts(path, [AGAIN["pushes"], AGAIN["circles_around"]]) == ["pushes", "goes round"]
 
@@ -91,7 +91,7 @@ def test_the_lstm_abstains_on_a_label_that_was_forgotten_and_taught_anew(
     tmp_path, simulated_model_file
 ):
     path = Path(shutil.copy(simulated_model_file, tmp_path))
-    assert teaching.forget_label(path, "pushes") == 24
+    assert edits.forget_label(path, "pushes") == 24
     assert verdicts(path, [AGAIN["pushes"]]) == ["unknown"]
 
     teach(path, FIRST["pushes"])
@@ -99,24 +99,24 @@ def test_the_lstm_abstains_on_a_label_that_was_forgotten_and_taught_anew(
     assert "pushes" not in load_model(path).recognizer("lstm").labels
     assert verdicts(path, AGAIN.values()) == list(AGAIN)
     with pytest.raises(InputError, match=r"no label 'push'\. Its labels: .*'pushes'"):
-        teaching.forget_label(path, "push")
+        edits.forget_label(path, "push")
 
 
 def test_consolidation_derives_the_settings_and_keeps_what_was_taught_meanwhile(path):
     teach(path, *simulate_trials(performers=range(3), repetitions=1))
-    assert upkeep.is_consolidation_due(load_model(path).manifest)
+    assert consolidation.is_consolidation_due(load_model(path).manifest)
 
     def teach_meanwhile(items, title):
         if title == "Training the LSTM":
             teach(path, replace(FIRST["pushes"], label="shoves"))
         return items
 
-    assert upkeep.keep_up(path, teach_meanwhile).startswith("Consolidated")
+    assert consolidation.keep_up(path, teach_meanwhile).startswith("Consolidated")
     manifest = load_model(path).manifest
     assert manifest.consolidated_labels == sorted(FIRST)
     assert manifest.counts["shoves"] == 1
     assert manifest.settings != Manifest().settings
-    assert not upkeep.is_consolidation_due(manifest)
+    assert not consolidation.is_consolidation_due(manifest)
 
 
 def test_upkeep_does_not_bring_back_what_was_forgotten_meanwhile(path):
@@ -124,10 +124,10 @@ def test_upkeep_does_not_bring_back_what_was_forgotten_meanwhile(path):
 
     def forget_meanwhile(items, title):
         if title == "Encoding":
-            teaching.forget_label(path, "pushes")
+            edits.forget_label(path, "pushes")
         return items
 
-    assert "changed" in upkeep.keep_up(path, forget_meanwhile)
+    assert "changed" in consolidation.keep_up(path, forget_meanwhile)
     assert "pushes" not in load_model(path).labels
 
 
@@ -145,14 +145,14 @@ def test_a_retrained_model_that_is_worse_is_not_swapped_in(path):
     ]
     # Retraining would sample at 4 Hz, and no longer see the shaking.
     blank = Manifest(choices=replace(Manifest().choices, rate=4.0))
-    teaching.teach(path, trials, blank)
+    edits.teach(path, trials, blank)
 
-    upkeep.keep_up(path)
+    consolidation.keep_up(path)
 
     manifest = load_model(path).manifest
     assert manifest.settings == blank.settings
     assert verdicts(path, trials) == [trial.label for trial in trials]
-    assert not upkeep.is_due(manifest)
+    assert not consolidation.is_due(manifest)
 
 
 def keep_teaching(path, acknowledgements, count):
@@ -208,7 +208,7 @@ def test_showing_each_action_on_both_sides_does_not_upset_the_weights(path):
     trials += [mapped(trial, lambda positions: positions * [1, -1, 1]) for trial in trials]
     teach(path, *trials)
 
-    upkeep.keep_up(path)
+    consolidation.keep_up(path)
 
     assert verdicts(path, trials) == [trial.label for trial in trials]
     assert load_model(path).manifest.measured_weights["outline"][1] > 2

@@ -7,11 +7,11 @@ from rclpy.qos import qos_profile_sensor_data
 from std_msgs.msg import String
 
 from action_recognition import msg
+from action_recognition.base.readings import SECOND
 from action_recognition.nodes.conversions import set_point, set_time
 from action_recognition.nodes.subscriptions import LATCHED
 from action_recognition.recordings.selection import Selection
 from action_recognition.recordings.simulator import simulate_stream
-from action_recognition.tracking.readings import SECOND
 from support.bags import ROS1, ROS2, write_bag
 from support.streams import EPOCH, labels_of
 

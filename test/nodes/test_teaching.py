@@ -1,12 +1,12 @@
 import json
 
 from action_recognition import msg, srv
-from action_recognition.model import teaching
+from action_recognition.base.readings import SECOND
+from action_recognition.learning.teaching import edits
 from action_recognition.model.manifest import Manifest
 from action_recognition.model.store import load_model
 from action_recognition.nodes.conversions import set_time, stamp_of
 from action_recognition.recordings.simulator import simulate_trials
-from action_recognition.tracking.readings import SECOND
 from support.commands import refusal, run
 from support.streams import join_with_rests, labels_of, retimed
 
@@ -100,7 +100,7 @@ def test_the_lstm_is_swapped_in_with_no_step_dropped(system, tmp_path):
     path = tmp_path / "taught.model"
     trials = simulate_trials(performers=[0], repetitions=6)
     trials = [trial for trial in trials if trial.label in ("circles_around", "jumps_over")]
-    teaching.teach(path, trials[::3], Manifest())
+    edits.teach(path, trials[::3], Manifest())
     states, fused = system.listen(msg.QtcState, "qtc"), system.listen(msg.Hypothesis, "hypothesis")
     long_term = system.listen(msg.Hypothesis, "hypotheses/lstm")
     system.start(model=path)
@@ -109,7 +109,7 @@ def test_the_lstm_is_swapped_in_with_no_step_dropped(system, tmp_path):
     def waiting_in_mid_action(cues, _title):
         for number, cue in enumerate(cues):
             if number == 150:
-                teaching.teach(path, [x for x in trials if x not in trials[::3]], Manifest())
+                edits.teach(path, [x for x in trials if x not in trials[::3]], Manifest())
                 system.hold_replay_until(
                     lambda: system.diagnosis("lstm")[1].get("trained") == "True"
                 )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from action_recognition.progress import silent
+from action_recognition.base.progress import silent
 from action_recognition.recognizers.lstm import learning
 from action_recognition.recognizers.lstm.features import normalized_ids, rich_features
 from action_recognition.recognizers.lstm.network import Network

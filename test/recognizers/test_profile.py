@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from action_recognition.progress import silent
+from action_recognition.base.progress import silent
 from action_recognition.qtc.encoding import encode_trial
 from action_recognition.qtc.settings import EncoderSettings
 from action_recognition.qtc.states import Observations

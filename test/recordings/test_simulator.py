@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
+from action_recognition.base.readings import SECOND
 from action_recognition.recordings.simulator import (
     ACTIONS,
     simulate_stream,
     simulate_trials,
     simulate_wandering,
 )
-from action_recognition.tracking.readings import SECOND
 
 EVERY_SUCCESSION = [action for pair in itertools.product(ACTIONS, repeat=2) for action in pair]
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from action_recognition.base.readings import SECOND, Transform
 from action_recognition.scene.transforms import FrameTree
-from action_recognition.tracking.readings import SECOND, Transform
 
 STRAIGHT = (0, 0, 0, 1)
 

@@ -1,6 +1,6 @@
 """Which of several pairs is shown and taught."""
 
-from action_recognition.model.history import cut
+from action_recognition.learning.teaching.history import cut
 from action_recognition.qtc.calculus import Measures
 from action_recognition.qtc.episodes import Ending
 from action_recognition.qtc.states import QtcState, Step

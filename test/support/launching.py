@@ -43,7 +43,7 @@ def has_public_names(namespace, timeout=120):
 
 def small_recording():
     """A folder that lasts as long as the result, with `model` and `stream.csv` of a circle."""
-    from action_recognition.model import teaching
+    from action_recognition.learning.teaching import edits
     from action_recognition.model.manifest import Manifest
     from action_recognition.recordings.simulator import simulate_trials
     from action_recognition.recordings.tables import write_trials
@@ -53,6 +53,6 @@ def small_recording():
     first, second = (
         x for x in simulate_trials(performers=[0], repetitions=2) if x.label == "circles_around"
     )
-    teaching.teach(Path(folder.name, "model"), [first], Manifest())
+    edits.teach(Path(folder.name, "model"), [first], Manifest())
     write_trials(Path(folder.name, "stream.csv"), [join_with_rests([second])[0]])
     return folder

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from action_recognition.api import make_trial
+from action_recognition.base.readings import SECOND
+from action_recognition.base.trials import Track, Trial
+from action_recognition.pipeline.streams import Pipeline, final_events
 from action_recognition.recordings.spans import Span
-from action_recognition.streaming import Pipeline, final_events
-from action_recognition.tracking.readings import SECOND
-from action_recognition.tracking.trials import Track, Trial
 
 RATE = 25
 EPOCH = 1_700_000_000 * SECOND

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
+from action_recognition.base.readings import SECOND
+from action_recognition.base.trials import Track, Trial
 from action_recognition.tracking.pairing import sample_trial
 from action_recognition.tracking.plane import PLANE_NAMES, Plane
-from action_recognition.tracking.readings import SECOND
 from action_recognition.tracking.resampling import Resampler
 from action_recognition.tracking.settings import TrackingSettings
 from action_recognition.tracking.tracker import ObjectTracker
-from action_recognition.tracking.trials import Track, Trial
 
 
 def uneven_line(rate, velocity, seed):

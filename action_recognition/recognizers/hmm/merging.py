@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from action_recognition.arrays import Floats, Ints
+from action_recognition.base.arrays import Floats, Ints
 from action_recognition.recognizers.forward import BOUNDARY
 
 _CANDIDATES_PER_STATE = 3

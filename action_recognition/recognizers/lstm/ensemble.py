@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
-from action_recognition.arrays import Floats, Ints, NamedArrays
-from action_recognition.progress import Progress
+from action_recognition.base.arrays import Floats, Ints, NamedArrays
+from action_recognition.base.progress import Progress
 from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.lstm.features import rich_features, typical_sizes
 from action_recognition.recognizers.lstm.network import Network

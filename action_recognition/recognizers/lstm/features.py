@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from action_recognition.arrays import Floats, Ints, columns, from_columns
+from action_recognition.base.arrays import Floats, Ints, columns, from_columns
 from action_recognition.qtc.calculus import Calculus
 
 _TINY = 1e-12

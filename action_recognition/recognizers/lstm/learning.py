@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from action_recognition.arrays import Ints, NamedArrays
-from action_recognition.errors import MissingLibraryError
-from action_recognition.progress import Progress
+from action_recognition.base.arrays import Ints, NamedArrays
+from action_recognition.base.errors import MissingLibraryError
+from action_recognition.base.progress import Progress
 from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.options import LearningOptions
 

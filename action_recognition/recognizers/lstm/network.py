@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from action_recognition.arrays import Floats
+from action_recognition.base.arrays import Floats
 
 
 class Network(nn.Module):

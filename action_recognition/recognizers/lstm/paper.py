@@ -8,8 +8,8 @@ import torch
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
-from action_recognition.arrays import Ints, NamedArrays
-from action_recognition.progress import Progress, silent
+from action_recognition.base.arrays import Ints, NamedArrays
+from action_recognition.base.progress import Progress, silent
 from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.lstm.features import normalized_ids
 from action_recognition.recognizers.lstm.network import Network

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from action_recognition.arrays import Floats, NamedArrays
+from action_recognition.base.arrays import Floats, NamedArrays
 from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.lstm.features import normalized_ids, rich_features
 from action_recognition.recognizers.options import LearningOptions

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from action_recognition.arrays import Floats, Ints
+from action_recognition.base.arrays import Floats, Ints
 from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.outline.summaries import mirrored, whole_outline
 

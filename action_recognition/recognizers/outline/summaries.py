@@ -6,7 +6,7 @@ the objects come, who covers the ground, how far one goes around the other.
 
 import numpy as np
 
-from action_recognition.arrays import Floats, columns, from_columns
+from action_recognition.base.arrays import Floats, columns, from_columns
 from action_recognition.qtc.states import Observations
 
 # A summary holds three distances, and then sums over time.

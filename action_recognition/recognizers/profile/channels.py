@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from action_recognition.arrays import Floats
+from action_recognition.base.arrays import Floats
 from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.lstm.features import rich_features
 from action_recognition.tracking.plane import Plane

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from action_recognition.arrays import Floats, Ints, NamedArrays
-from action_recognition.progress import Progress
+from action_recognition.base.arrays import Floats, Ints, NamedArrays
+from action_recognition.base.progress import Progress
 from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.lstm.features import typical_sizes
 from action_recognition.recognizers.options import LearningOptions

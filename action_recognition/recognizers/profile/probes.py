@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from action_recognition.arrays import Floats
+from action_recognition.base.arrays import Floats
 
 _PROBES = 600
 _CHANNELS_A_PROBE = 3

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from action_recognition.arrays import Floats, Ints
+from action_recognition.base.arrays import Floats, Ints
 from action_recognition.recognizers.sa_pomdp.belief import Coordinator
 from action_recognition.recognizers.sa_pomdp.model import (
     GOAL,

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from action_recognition.arrays import Floats, NamedArrays
+from action_recognition.base.arrays import Floats, NamedArrays
 from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.background import background, confusion
 from action_recognition.recognizers.forward import Chain, ForwardRecognizer

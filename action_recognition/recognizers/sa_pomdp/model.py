@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from action_recognition.arrays import Floats, Ints
+from action_recognition.base.arrays import Floats, Ints
 
 START, GOAL, NONSENSE = 0, 1, 2
 SPECIAL_STATES = 3

@@ -5,7 +5,7 @@ import re
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 
 METADATA = "metadata.yaml"
 

@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 
 UNKNOWN = "unknown"
 MAX_LABELS = 256

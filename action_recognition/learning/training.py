@@ -6,18 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from action_recognition.errors import InputError
-from action_recognition.labels import UNKNOWN, clean_label
-from action_recognition.model.calibration import Calibrated, calibrate
+from action_recognition.base.errors import InputError
+from action_recognition.base.labels import UNKNOWN, clean_label
+from action_recognition.base.progress import Progress, silent
+from action_recognition.base.trials import Trial
+from action_recognition.learning.calibration import Calibrated, calibrate
+from action_recognition.learning.examples import encode_examples
+from action_recognition.learning.parts import check_label_count, with_examples, with_long_term
+from action_recognition.learning.settings import derive_settings
 from action_recognition.model.choices import Choices
-from action_recognition.model.deriving import derive_settings
-from action_recognition.model.examples import encode_examples
-from action_recognition.model.learning import check_label_count, with_examples, with_long_term
 from action_recognition.model.manifest import Manifest
 from action_recognition.model.model import Model
-from action_recognition.progress import Progress, silent
 from action_recognition.tracking.plane import Plane
-from action_recognition.tracking.trials import Trial
 
 _MAX_PLANE_ERROR = 0.5  # the cosine of the angle between the chosen plane and the motion's
 _NOTABLE_TILT = 0.25

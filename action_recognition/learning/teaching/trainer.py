@@ -5,19 +5,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from action_recognition.errors import InputError
-from action_recognition.labels import clean_label
-from action_recognition.model import teaching
+from action_recognition.base.errors import InputError
+from action_recognition.base.labels import clean_label
+from action_recognition.base.readings import SECOND
+from action_recognition.learning.settings import derive_settings
+from action_recognition.learning.teaching import edits
+from action_recognition.learning.teaching.consolidation import is_due
+from action_recognition.learning.teaching.history import Cut, History
+from action_recognition.learning.teaching.worker import Worker
 from action_recognition.model.choices import Choices
-from action_recognition.model.deriving import derive_settings
-from action_recognition.model.history import Cut, History
 from action_recognition.model.manifest import Manifest
 from action_recognition.model.model import Model
-from action_recognition.model.shelf import Shelf
+from action_recognition.model.revisions import Shelf
 from action_recognition.model.store import load_model, open_store
-from action_recognition.model.upkeep import is_due
-from action_recognition.model.worker import Worker
-from action_recognition.tracking.readings import SECOND
 
 logger = logging.getLogger(__name__)
 
@@ -58,22 +58,22 @@ class Trainer:
     def teach(self, cut: Cut, label: str, subject: str = "") -> int:
         """Returns the demonstration's number, once it is on disk."""
         trial = replace(cut.trial, label=clean_label(label), subject=subject)
-        [number] = teaching.teach(self.path, [trial], self._blank)
+        [number] = edits.teach(self.path, [trial], self._blank)
         self._refresh(renew_before=cut.end)
         return number
 
     def forget_label(self, label: str) -> int:
-        count = teaching.forget_label(self.path, label)
+        count = edits.forget_label(self.path, label)
         self._refresh(self._start_of_any_action)
         return count
 
     def forget_demonstration(self, number: int | None = None) -> str:
-        label = teaching.forget_demonstration(self.path, number)
+        label = edits.forget_demonstration(self.path, number)
         self._refresh(self._start_of_any_action)
         return label
 
     def relabel(self, number: int, label: str) -> None:
-        teaching.relabel(self.path, number, label)
+        edits.relabel(self.path, number, label)
         self._refresh(self._start_of_any_action)
 
     def poll(self) -> None:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from action_recognition.arrays import Floats, Ints
-from action_recognition.errors import InputError
+from action_recognition.base.arrays import Floats, Ints
+from action_recognition.base.errors import InputError
+from action_recognition.base.readings import SECOND, Vector
+from action_recognition.base.trials import Track, Trial
 from action_recognition.qtc.states import QtcState
-from action_recognition.tracking.readings import SECOND, Vector
-from action_recognition.tracking.trials import Track, Trial
 
 MAX_SAMPLES = 60_000  # of all pairs together: over an hour of one pair's motion at 15 Hz
 _MAX_SPAN = 600 * SECOND

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from action_recognition.arrays import Floats, Ints
-from action_recognition.tracking.readings import SECOND, Fix
+from action_recognition.base.arrays import Floats, Ints
+from action_recognition.base.readings import SECOND, Fix
 
 TRAJECTOR = "trajector"
 LANDMARK = "landmark"

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from action_recognition.base.readings import SECOND
+from action_recognition.base.trials import Track
 from action_recognition.model.store import Stored
 from action_recognition.tracking.plane import Plane
-from action_recognition.tracking.readings import SECOND
 from action_recognition.tracking.tracker import is_valid
-from action_recognition.tracking.trials import Track
 
 _POINTS = 40
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from action_recognition.arbiter.fusion import counted_steps, scores
-from action_recognition.arrays import Floats
+from action_recognition.base.arrays import Floats
 from action_recognition.model.model import Model
 from action_recognition.qtc.states import MAX_STREAMS, QtcState, Step
 from action_recognition.recognizers.protocol import ONGOING, Reviewer

@@ -5,11 +5,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from action_recognition.errors import InputError
-from action_recognition.labels import clean_label
-from action_recognition.model.deriving import derive_settings
-from action_recognition.model.examples import Example, encode_examples
-from action_recognition.model.learning import with_classes_relearned, with_examples
+from action_recognition.base.errors import InputError
+from action_recognition.base.labels import clean_label
+from action_recognition.base.trials import Trial
+from action_recognition.learning.examples import Example, encode_examples
+from action_recognition.learning.parts import with_classes_relearned, with_examples
+from action_recognition.learning.settings import derive_settings
 from action_recognition.model.manifest import Manifest
 from action_recognition.model.model import Model
 from action_recognition.model.store import (
@@ -21,7 +22,6 @@ from action_recognition.model.store import (
 )
 from action_recognition.qtc.encoding import encode_trial
 from action_recognition.qtc.norms import Norms
-from action_recognition.tracking.trials import Trial
 
 
 def teach(path: Path, trials: Sequence[Trial], blank: Manifest) -> list[int]:

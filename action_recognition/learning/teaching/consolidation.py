@@ -7,14 +7,14 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from action_recognition.model.calibration import calibrate
-from action_recognition.model.examples import encode_examples
-from action_recognition.model.learning import with_examples, with_long_term
+from action_recognition.base.progress import Progress, silent
+from action_recognition.learning.calibration import calibrate
+from action_recognition.learning.examples import encode_examples
+from action_recognition.learning.parts import with_examples, with_long_term
+from action_recognition.learning.training import train_model
 from action_recognition.model.manifest import Manifest
 from action_recognition.model.model import Model
 from action_recognition.model.store import Stored, load_stored, open_store
-from action_recognition.model.training import train_model
-from action_recognition.progress import Progress, silent
 
 _MIN_CHANGES = 10
 _MIN_PER_CLASS = 3

@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from itertools import count
 
-from action_recognition.problems import Problems
+from action_recognition.base.problems import Problems
+from action_recognition.base.readings import Reading
 from action_recognition.qtc.states import QtcState, Step
 from action_recognition.qtc.stream import Encoding, PairEncoder
 from action_recognition.scene.framing import Stream
 from action_recognition.scene.inputs import Inputs
 from action_recognition.scene.scene import Gone, Scene, Sighting
-from action_recognition.tracking.readings import Reading
 from action_recognition.tracking.tracker import RARE_PERIOD
 
 

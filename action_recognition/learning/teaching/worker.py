@@ -7,7 +7,7 @@ import tempfile
 import threading
 from pathlib import Path
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 
 
 class Worker:
@@ -47,7 +47,7 @@ def _main() -> None:
     if sys.platform != "win32":
         os.nice(19)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    from action_recognition.model.upkeep import keep_up
+    from action_recognition.learning.teaching.consolidation import keep_up
 
     try:
         print(keep_up(Path(sys.argv[1])))

@@ -8,16 +8,16 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from action_recognition.arbiter.outputs import ActionEvent
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
+from action_recognition.base.progress import Progress, silent
 from action_recognition.model.model import Model
-from action_recognition.progress import Progress, silent
-from action_recognition.recordings.streams import Recording
-from action_recognition.streaming import (
+from action_recognition.pipeline.streams import (
     Recognition,
     encode_recording,
     final_events,
     recognize_recording,
 )
+from action_recognition.recordings.streams import Recording
 
 LONG = 20_000  # readings; with fewer, a process costs more than it saves
 _AHEAD = 4  # batches. The pipe must hold as many answers, or each side would wait for the other.

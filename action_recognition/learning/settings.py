@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from action_recognition.arrays import Floats
+from action_recognition.base.arrays import Floats
+from action_recognition.base.readings import SECOND
+from action_recognition.base.trials import Track, Trial
 from action_recognition.model.choices import Choices
 from action_recognition.qtc.settings import EncoderSettings
 from action_recognition.tracking.plane import Plane
-from action_recognition.tracking.readings import SECOND
 from action_recognition.tracking.settings import TrackingSettings
 from action_recognition.tracking.tracker import MAX_COORDINATE
-from action_recognition.tracking.trials import Track, Trial
 
 # The samples that a typical trial should have, and the least and greatest rate for that.
 _SAMPLING = {"default": (50, 10, 30), "paper": (182, 1, 200)}

@@ -5,16 +5,16 @@ from itertools import islice
 from typing import NamedTuple
 
 from action_recognition.arbiter.verdicts import Judge, Verdict, Vote
-from action_recognition.errors import InputError
-from action_recognition.labels import UNKNOWN
-from action_recognition.model.calibration import prefix
+from action_recognition.base.errors import InputError
+from action_recognition.base.labels import UNKNOWN
+from action_recognition.base.trials import Trial
+from action_recognition.learning.calibration import prefix
 from action_recognition.model.model import Model
 from action_recognition.qtc.checks import MismatchCheck
 from action_recognition.qtc.encoding import encode_trial
 from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.protocol import FINISHED, ONGOING, score_sequences
 from action_recognition.recognizers.registry import MEMBERS, REVIEWERS
-from action_recognition.tracking.trials import Trial
 
 _BATCH = 256
 

@@ -4,13 +4,13 @@ import logging
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from action_recognition.errors import InputError
-from action_recognition.progress import Progress, silent
+from action_recognition.base.errors import InputError
+from action_recognition.base.progress import Progress, silent
+from action_recognition.base.trials import Trial
 from action_recognition.qtc.encoding import encode_trial
 from action_recognition.qtc.norms import Norms
 from action_recognition.qtc.settings import EncoderSettings
 from action_recognition.qtc.states import Observations
-from action_recognition.tracking.trials import Trial
 
 MAX_STEPS = 6000  # of one demonstration: ten minutes at 10 Hz
 

@@ -6,9 +6,9 @@ Each gives a picker. That returns the cut once the history holds it, and None un
 from collections.abc import Callable
 from typing import TypeAlias
 
-from action_recognition.errors import InputError
-from action_recognition.model.history import Cut, Episode, History, cut
-from action_recognition.tracking.readings import SECOND
+from action_recognition.base.errors import InputError
+from action_recognition.base.readings import SECOND
+from action_recognition.learning.teaching.history import Cut, Episode, History, cut
 
 IN_FLIGHT = 0.3  # seconds for the states of what was just performed to arrive
 

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from action_recognition.arrays import NamedArrays
-from action_recognition.errors import InputError, MissingLibraryError
-from action_recognition.labels import MAX_LABELS
-from action_recognition.model.calibration import assign_folds
-from action_recognition.model.examples import Example
+from action_recognition.base.arrays import NamedArrays
+from action_recognition.base.errors import InputError, MissingLibraryError
+from action_recognition.base.labels import MAX_LABELS
+from action_recognition.base.progress import Progress, silent
+from action_recognition.learning.calibration import assign_folds
+from action_recognition.learning.examples import Example
 from action_recognition.model.manifest import FORMAT_VERSION, ClassEntry, LongTermEntry, digest_of
 from action_recognition.model.model import Model, pack, unpack
-from action_recognition.progress import Progress, silent
 from action_recognition.qtc.norms import Norms
 from action_recognition.recognizers.registry import LONG_TERM, SHORT_TERM
 

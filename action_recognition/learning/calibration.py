@@ -8,10 +8,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from action_recognition.arbiter.fusion import counted_steps, fit_weights, fuse, scores, spread_over
-from action_recognition.arrays import Floats, Ints
-from action_recognition.model.examples import Example
+from action_recognition.base.arrays import Floats, Ints
+from action_recognition.base.progress import Progress, silent
+from action_recognition.learning.examples import Example
 from action_recognition.model.model import Model, unpack
-from action_recognition.progress import Progress, silent
 from action_recognition.qtc.states import Observations
 from action_recognition.recognizers.protocol import (
     FINISHED,

@@ -7,9 +7,9 @@ from typing import TypeAlias
 from action_recognition.arbiter.episode import EarlyRule, EpisodeArbiter
 from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
 from action_recognition.model.model import Model
+from action_recognition.pipeline.recognizer_stage import Hypothesis
 from action_recognition.qtc.episodes import Ending
 from action_recognition.qtc.states import MAX_STREAMS, QtcState, Step
-from action_recognition.recognizers.stage import Hypothesis
 
 Output: TypeAlias = FusedHypothesis | ActionEvent
 _Key: TypeAlias = tuple[int, int]

@@ -5,20 +5,20 @@ from itertools import chain
 from typing import TypeAlias
 
 from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
-from action_recognition.arbiter.stage import ArbiterStage
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
+from action_recognition.base.problems import Problems
+from action_recognition.base.progress import Progress, silent
+from action_recognition.base.readings import Reading
 from action_recognition.model.model import Model
-from action_recognition.model.shelf import Shelf
-from action_recognition.problems import Problems
-from action_recognition.progress import Progress, silent
-from action_recognition.qtc.stage import QtcStage
+from action_recognition.model.revisions import Shelf
+from action_recognition.pipeline.arbiter_stage import ArbiterStage
+from action_recognition.pipeline.qtc_stage import QtcStage
+from action_recognition.pipeline.recognizer_stage import Hypothesis, RecognizerStage
 from action_recognition.qtc.states import QtcState
 from action_recognition.qtc.stream import Encoding
 from action_recognition.recognizers.registry import RECOGNIZERS
-from action_recognition.recognizers.stage import Hypothesis, RecognizerStage
 from action_recognition.recordings.streams import Recording
 from action_recognition.scene.inputs import Inputs
-from action_recognition.tracking.readings import Reading
 
 Output: TypeAlias = QtcState | Hypothesis | FusedHypothesis | ActionEvent
 

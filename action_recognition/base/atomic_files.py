@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from action_recognition.errors import InputError
+from action_recognition.base.errors import InputError
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Changes a model that is in use."""
