@@ -15,7 +15,9 @@ setup(
     maintainer=manifest.findtext("maintainer"),
     maintainer_email=manifest.find("maintainer").get("email"),
     packages=find_packages(include=["action_recognition", "action_recognition.*"]),
-    package_data={"action_recognition": ["py.typed", "evaluation/templates/*", "studio/static/*"]},
+    package_data={
+        "action_recognition": ["py.typed", "evaluation/report/templates/*", "studio/static/*"]
+    },
     # Puts the manifest in source archives too, which need it to run this file.
     data_files=[("share/doc/action_recognition", ["package.xml"])],
     python_requires=">=3.10",

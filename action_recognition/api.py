@@ -22,9 +22,9 @@ from action_recognition.model.choices import Choices
 from action_recognition.model.model import Model
 from action_recognition.pipeline.cut_trials import Classification, classify_trials, require_labels
 from action_recognition.pipeline.streams import Pipeline, final_events, recognize_recording
-from action_recognition.recordings.cutting import Labels, read_cut_trials
+from action_recognition.recordings.labels.cutting import Labels, read_cut_trials
 from action_recognition.recordings.selection import Selection
-from action_recognition.recordings.simulator import simulate_stream, simulate_trials
+from action_recognition.recordings.simulator.performances import simulate_stream, simulate_trials
 from action_recognition.recordings.streams import open_recordings
 
 __all__ = [

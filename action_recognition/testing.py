@@ -37,8 +37,8 @@ def replay(
     `selection` names a bag's sources, as `trajector=` and `landmark=`. It waits up to `timeout`
     seconds for the nodes, and uses a ROS context of its own.
     """
+    from action_recognition.nodes.clients.replay import Replayer
     from action_recognition.nodes.hosting import open_session
-    from action_recognition.nodes.replay import Replayer
 
     events: list[ActionEvent] = []
     session = open_session()

@@ -10,7 +10,11 @@ from sklearn.metrics import roc_auc_score
 from action_recognition.evaluation.events import match_events
 from action_recognition.evaluation.metrics import calibration_error, macro_f1
 from action_recognition.pipeline.cut_trials import classify_trials
-from action_recognition.recordings.simulator import ACTIONS, simulate_stream, simulate_wandering
+from action_recognition.recordings.simulator.performances import (
+    ACTIONS,
+    simulate_stream,
+    simulate_wandering,
+)
 from action_recognition.tracking.glitches import GlitchFilter
 from support.streams import first_share, join_with_rests, join_with_walks, recognize, spoiled
 

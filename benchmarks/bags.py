@@ -11,7 +11,7 @@ from pathlib import Path
 from common import show
 
 from action_recognition.base.readings import SECOND
-from action_recognition.recordings.simulator import ACTIONS, simulate_stream
+from action_recognition.recordings.simulator.performances import ACTIONS, simulate_stream
 from support.bags import ROS2, write_bag
 from support.commands import COMMAND, run
 from support.streams import EPOCH, resampled

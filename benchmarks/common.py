@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from action_recognition.recordings.simulator import simulate_trials
-from action_recognition.recordings.tables import read_trials
+from action_recognition.recordings.simulator.performances import simulate_trials
+from action_recognition.recordings.tables.trial_tables import read_trials
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT.parent / "shared" / "data"

@@ -23,7 +23,7 @@ from action_recognition.nodes.conversions import set_point, set_time, stamp_of
 from action_recognition.nodes.hosting import ROLES
 from action_recognition.recognizers.registry import RECOGNIZERS
 from action_recognition.recordings.selection import Selection
-from action_recognition.recordings.simulator import ACTIONS, simulate_stream
+from action_recognition.recordings.simulator.performances import ACTIONS, simulate_stream
 from support.bags import write_bag
 from support.commands import run
 from support.ros import DEEP, ros_system

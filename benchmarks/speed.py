@@ -33,7 +33,7 @@ from action_recognition.recognizers.lstm.network import Network
 from action_recognition.recognizers.lstm.stepping import LstmRecognizer
 from action_recognition.recognizers.protocol import FINISHED, score_sequences
 from action_recognition.recognizers.runs import Runs
-from action_recognition.recordings.simulator import simulate_trials
+from action_recognition.recordings.simulator.performances import simulate_trials
 from support.commands import COMMAND
 from support.streams import join_with_walks
 

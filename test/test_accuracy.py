@@ -6,7 +6,7 @@ import pytest
 from action_recognition.evaluation.events import match_events
 from action_recognition.evaluation.metrics import macro_f1
 from action_recognition.pipeline.cut_trials import classify_trials
-from action_recognition.recordings.tables import read_trials
+from action_recognition.recordings.tables.trial_tables import read_trials
 from support.commands import run_json
 from support.models import quick_model
 from support.streams import first_share, join_with_rests, join_with_walks, recognize

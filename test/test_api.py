@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from action_recognition import api
-from action_recognition.recordings.tables import write_trials
+from action_recognition.recordings.tables.trial_tables import write_trials
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 

@@ -126,7 +126,7 @@ def _entries(
     selection: "Selection",
 ) -> "list[Entry]":
     from action_recognition.evaluation.study import Entry, is_manifest, read_manifest
-    from action_recognition.recordings.cutting import Labels
+    from action_recognition.recordings.labels.cutting import Labels
 
     entries = []
     for path, own in with_labels([*paths, *manifests], labels):
@@ -153,7 +153,7 @@ def _write(
 
 
 def _lines(found: "Evaluation") -> Iterator[str]:
-    from action_recognition.evaluation import tables
+    from action_recognition.evaluation.report import tables
 
     yield from textwrap.wrap(" ".join(tables.overview(found)), _WIDTH)
     for title, header, rows, caption in tables.main_tables(found):

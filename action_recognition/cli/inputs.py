@@ -26,7 +26,7 @@ def read_inputs(
 ) -> "list[Trial]":
     """The cut trials of tables, labelled recordings and models."""
     from action_recognition.model.store import is_model, load_stored
-    from action_recognition.recordings.cutting import Labels, read_cut_trials
+    from action_recognition.recordings.labels.cutting import Labels, read_cut_trials
 
     trials: list[Trial] = []
     for path, own in with_labels(paths, labels):

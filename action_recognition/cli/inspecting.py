@@ -13,7 +13,7 @@ from action_recognition.cli.ros import require_ros
 
 if TYPE_CHECKING:
     from action_recognition.model.manifest import Manifest
-    from action_recognition.recordings.bags import Bag
+    from action_recognition.recordings.bags.bag import Bag
     from action_recognition.recordings.selection import Selection
 
 _Description = tuple[dict[str, Any], Sequence[str]]
@@ -30,13 +30,13 @@ def info(
 ) -> None:
     """Show what a model knows, or which topics of a bag can serve."""
     from action_recognition.model.store import is_model, load_model
-    from action_recognition.recordings.bags import is_bag, open_bag
+    from action_recognition.recordings.bags.bag import is_bag, open_bag
 
     if bool(path) == live:
         raise click.UsageError("Give a file, or --live.")
     if path is None:
         require_ros("--live")
-        from action_recognition.nodes.calling import live_model
+        from action_recognition.nodes.clients.trainer_calls import live_model
 
         file, manifest = live_model(namespace)
         fields, lines = _of_model(manifest)
@@ -85,7 +85,7 @@ def _of_model(manifest: "Manifest") -> _Description:
 
 
 def _of_table(path: Path, selection: "Selection") -> _Description:
-    from action_recognition.recordings.tables import read_trials
+    from action_recognition.recordings.tables.trial_tables import read_trials
 
     trials = read_trials(path, columns=selection.columns)
     labels = dict(sorted(Counter(trial.label for trial in trials if trial.label).items()))
@@ -95,7 +95,7 @@ def _of_table(path: Path, selection: "Selection") -> _Description:
 
 
 def _of_bag(bag: "Bag") -> _Description:
-    from action_recognition.recordings.spans import LABEL_TYPE
+    from action_recognition.recordings.labels.spans import LABEL_TYPE
     from action_recognition.scene.messages import SOURCE_TYPES, TF_TYPE
 
     uses = dict.fromkeys(SOURCE_TYPES, "source") | {TF_TYPE: "transforms", LABEL_TYPE: "labels"}

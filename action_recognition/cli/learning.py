@@ -111,7 +111,7 @@ def teach(
     """
     if live and not (inputs or model or chosen):
         require_ros("--live")
-        from action_recognition.nodes.calling import call_teach
+        from action_recognition.nodes.clients.trainer_calls import call_teach
 
         mode = "range" if span else mode or "last"
         answer = call_teach(namespace, mode, label or "", subject, of_pair, of_track, span)
@@ -158,7 +158,7 @@ def forget(label: str | None, last: bool, model: Path | None, live: bool, namesp
         raise click.UsageError("Give LABEL or --last, and --model or --live.")
     if model is None:
         require_ros("--live")
-        from action_recognition.nodes.calling import call_forget
+        from action_recognition.nodes.clients.trainer_calls import call_forget
 
         text = call_forget(namespace, label or "", last=last)
     else:

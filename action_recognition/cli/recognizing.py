@@ -154,7 +154,7 @@ def _encoded(recording: "Recording", settings: "EncoderSettings") -> Iterator[_R
 def _raw(recording: "Recording", settings: "EncoderSettings") -> Iterator[_Row]:
     from action_recognition.base.trials import LANDMARK
     from action_recognition.qtc.encoding import raw_state
-    from action_recognition.recordings.cutting import framed_fixes
+    from action_recognition.recordings.labels.cutting import framed_fixes
 
     landmarks = {}
     rows: dict[object, Any] = {}

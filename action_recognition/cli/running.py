@@ -50,7 +50,7 @@ def run(
 ) -> None:
     """Run all the nodes in one process, and print the actions."""
     require_ros("`run`")
-    from action_recognition.nodes.together import run_together
+    from action_recognition.nodes.single_process import run_together
 
     given = {
         "model": str(model or ""),
@@ -100,8 +100,8 @@ def replay(
     `trajector` and `landmark` in the namespace. Nothing is lost at any speed.
     """
     require_ros("`replay`")
+    from action_recognition.nodes.clients.replay import Replayer
     from action_recognition.nodes.hosting import ros_session
-    from action_recognition.nodes.replay import Replayer
 
     show = functools.partial(show_event, as_json=as_json)
     with ros_session(_checked(ros_arguments)) as session:
@@ -144,9 +144,13 @@ def simulate(
     force: bool,
 ) -> None:
     """Write a table of simulated actions: jumps over, jumps upon, circles around, pushes."""
-    from action_recognition.recordings.simulator import ACTIONS, simulate_stream, simulate_trials
-    from action_recognition.recordings.spans import write_spans
-    from action_recognition.recordings.tables import write_trials
+    from action_recognition.recordings.labels.spans import write_spans
+    from action_recognition.recordings.simulator.performances import (
+        ACTIONS,
+        simulate_stream,
+        simulate_trials,
+    )
+    from action_recognition.recordings.tables.trial_tables import write_trials
 
     if labels and not stream:
         raise click.UsageError("--labels goes with --stream. Trials carry their own labels.")

@@ -17,10 +17,14 @@ from action_recognition.learning.training import train_model
 from action_recognition.model.choices import Choices
 from action_recognition.model.store import Stored, create_model, load_model
 from action_recognition.pipeline.streams import Pipeline
+from action_recognition.recordings.labels.spans import Span
 from action_recognition.recordings.selection import Selection
-from action_recognition.recordings.simulator import ACTIONS, simulate_stream, simulate_trials
-from action_recognition.recordings.spans import Span
-from action_recognition.recordings.tables import read_trials, write_trials
+from action_recognition.recordings.simulator.performances import (
+    ACTIONS,
+    simulate_stream,
+    simulate_trials,
+)
+from action_recognition.recordings.tables.trial_tables import read_trials, write_trials
 
 MODEL, STREAM = "demo.model", "demo.csv"
 _PERFORMERS = 12
@@ -82,8 +86,8 @@ class _Display:
 
 
 def _on_nodes(folder: Path, speed: float, display: _Display) -> None:
+    from action_recognition.nodes.clients.replay import Replayer
     from action_recognition.nodes.hosting import node_processes, ros_session
-    from action_recognition.nodes.replay import Replayer
 
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     with ros_session() as session, node_processes(_NAMESPACE, folder / MODEL):

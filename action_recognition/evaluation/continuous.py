@@ -13,7 +13,7 @@ from action_recognition.evaluation.loading import Continuous
 from action_recognition.evaluation.results import Action, Delay, EventScores, RecordingResult
 from action_recognition.model.model import Model
 from action_recognition.pipeline.streams import recognize_recording
-from action_recognition.recordings.spans import Span
+from action_recognition.recordings.labels.spans import Span
 from action_recognition.recordings.streams import open_recordings
 
 RULE = (

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from action_recognition.base.errors import InputError
-from action_recognition.recordings.storage.folders import METADATA
+from action_recognition.recordings.bags.folders import METADATA
 
 _FIGURES = ("f1", "calibration", "learning-curve", "stable-*", "confusion-*", "timeline-*")
 

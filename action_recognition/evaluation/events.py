@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from action_recognition.arbiter.outputs import ActionEvent
 from action_recognition.base.labels import UNKNOWN
-from action_recognition.recordings.spans import Span
+from action_recognition.recordings.labels.spans import Span
 
 MIN_OVERLAP = 0.3
 

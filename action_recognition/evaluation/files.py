@@ -9,11 +9,11 @@ from pathlib import Path
 from action_recognition.base.atomic_files import replacing
 from action_recognition.base.errors import InputError, MissingLibraryError
 from action_recognition.base.progress import Progress, silent
-from action_recognition.evaluation import tables
+from action_recognition.evaluation.report import tables
 from action_recognition.evaluation.results import FUSION, Evaluation
 from action_recognition.evaluation.scoring import answering
-from action_recognition.recordings.cells import text_cell
-from action_recognition.recordings.tables import write_table
+from action_recognition.recordings.tables.cells import text_cell
+from action_recognition.recordings.tables.trial_tables import write_table
 
 FORMATS = ("svg", "pdf")
 
@@ -49,7 +49,7 @@ def write_trial_table(result: Evaluation, path: Path) -> None:
 def write_figures(
     result: Evaluation, folder: Path, formats: Sequence[str] = FORMATS, progress: Progress = silent
 ) -> None:
-    from action_recognition.evaluation.figures import plots, undrawable
+    from action_recognition.evaluation.report.figures import plots, undrawable
 
     if "pdf" in formats and (labels := undrawable(result)):
         logger.warning(
@@ -65,13 +65,15 @@ def write_figures(
 def write_report(result: Evaluation, path: Path, progress: Progress = silent) -> None:
     import jinja2
 
-    from action_recognition.evaluation.figures import plots
+    from action_recognition.evaluation.report.figures import plots
 
     drawn = []
     for plot in progress(list(plots(result)), "Drawing"):
         svg = plot.render("svg").decode()
         drawn.append({"name": plot.name, "caption": plot.caption, "svg": svg[svg.index("<svg") :]})
-    source = resources.files(__package__).joinpath("templates/report.html").read_text("utf-8")
+    source = (
+        resources.files(__package__).joinpath("report/templates/report.html").read_text("utf-8")
+    )
     template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
     page = template.render(
         result=result,

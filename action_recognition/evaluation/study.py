@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from action_recognition.base.errors import InputError
-from action_recognition.recordings.bags import is_bag
-from action_recognition.recordings.cells import read_text
-from action_recognition.recordings.cutting import CLOCKS, Labels
+from action_recognition.recordings.bags.bag import is_bag
+from action_recognition.recordings.labels.cutting import CLOCKS, Labels
 from action_recognition.recordings.selection import Selection
-from action_recognition.recordings.sheets import Sheet, open_sheet
+from action_recognition.recordings.tables.cells import read_text
+from action_recognition.recordings.tables.sheets import Sheet, open_sheet
 
 COLUMNS = (
     *("bag", "subject", "condition", "trajector", "landmark", "labels"),

@@ -11,10 +11,10 @@ from action_recognition.base.errors import InputError
 from action_recognition.base.problems import Problems
 from action_recognition.base.readings import Reading
 from action_recognition.base.trials import Trial
-from action_recognition.recordings.bags import Bag, Decode, is_bag, open_bag
+from action_recognition.recordings.bags.bag import Bag, Decode, is_bag, open_bag
+from action_recognition.recordings.bags.fixed_layout import SHORTCUT_TYPES, PositionShortcut
 from action_recognition.recordings.selection import Selection
-from action_recognition.recordings.shortcut import SHORTCUT_TYPES, PositionShortcut
-from action_recognition.recordings.tables import read_trials
+from action_recognition.recordings.tables.trial_tables import read_trials
 from action_recognition.scene.absences import why_unpaired
 from action_recognition.scene.inputs import TF_STATIC_TOPIC, TF_TOPIC, Inputs
 from action_recognition.scene.messages import TF_TYPE, Reader, reader_of, usable_types, wrong_type

@@ -17,8 +17,8 @@ import numpy as np
 from action_recognition.base.atomic_files import replacing
 from action_recognition.base.errors import InputError
 from action_recognition.base.trials import Trial
-from action_recognition.recordings.cells import seconds_cell, text_cell
-from action_recognition.recordings.tables import COLUMNS, read_trials
+from action_recognition.recordings.tables.cells import seconds_cell, text_cell
+from action_recognition.recordings.tables.trial_tables import COLUMNS, read_trials
 
 _HEIGHTS = ("trajector_z", "landmark_z")
 _NEEDED = tuple(name for name in COLUMNS if name not in _HEIGHTS)

@@ -8,7 +8,7 @@ from action_recognition.base.readings import SECOND
 from action_recognition.evaluation.events import match_events
 from action_recognition.model.model import Model
 from action_recognition.pipeline.streams import Pipeline
-from action_recognition.recordings.simulator import (
+from action_recognition.recordings.simulator.performances import (
     ACTIONS,
     simulate_stream,
     simulate_trials,

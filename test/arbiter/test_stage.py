@@ -6,7 +6,7 @@ from action_recognition.pipeline.arbiter_stage import ArbiterStage
 from action_recognition.pipeline.recognizer_stage import Hypothesis
 from action_recognition.pipeline.streams import Pipeline, final_events
 from action_recognition.qtc.states import QtcState
-from action_recognition.recordings.simulator import simulate_stream
+from action_recognition.recordings.simulator.performances import simulate_stream
 from support.streams import labels_of
 
 ACTIONS = ["circles_around", "jumps_over", "pushes"]

@@ -2,8 +2,12 @@ import pytest
 
 from action_recognition.base.readings import SECOND
 from action_recognition.model.store import Stored, create_model
-from action_recognition.recordings.simulator import ACTIONS, simulate_stream, simulate_trials
-from action_recognition.recordings.spans import write_spans
+from action_recognition.recordings.labels.spans import write_spans
+from action_recognition.recordings.simulator.performances import (
+    ACTIONS,
+    simulate_stream,
+    simulate_trials,
+)
 from support.bags import ROS2, write_bag
 from support.models import numbered, quick_model
 

@@ -8,11 +8,11 @@ import pytest
 from action_recognition.base.errors import InputError
 from action_recognition.evaluation import files
 from action_recognition.evaluation.evaluating import evaluate
-from action_recognition.evaluation.figures import plots
 from action_recognition.evaluation.metrics import macro_f1
+from action_recognition.evaluation.report.figures import plots
 from action_recognition.model.choices import Choices
-from action_recognition.recordings.simulator import simulate_trials
-from action_recognition.recordings.tables import write_trials
+from action_recognition.recordings.simulator.performances import simulate_trials
+from action_recognition.recordings.tables.trial_tables import write_trials
 from support.commands import refusal, run
 
 ODD_LABEL = "=1+$x^$ <script>"

@@ -12,7 +12,7 @@ from action_recognition.evaluation.fingerprints import Fingerprint, windows
 from action_recognition.evaluation.loading import Continuous, Sample
 from action_recognition.evaluation.study import Entry
 from action_recognition.evaluation.workers import Notes
-from action_recognition.recordings.spans import Span
+from action_recognition.recordings.labels.spans import Span
 
 
 def sample(trial, path="trials.csv", recording=None):

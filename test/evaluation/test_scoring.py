@@ -13,7 +13,7 @@ from action_recognition.evaluation.loading import Continuous
 from action_recognition.evaluation.results import FUSION, REJECTING, TrialResult
 from action_recognition.evaluation.scoring import score_confidence, score_recognizers
 from action_recognition.evaluation.study import Entry
-from action_recognition.recordings.spans import Span
+from action_recognition.recordings.labels.spans import Span
 
 
 def answered(truth, best, label, subject="ann"):

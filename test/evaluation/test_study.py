@@ -3,7 +3,7 @@ import pytest
 from action_recognition.base.errors import InputError
 from action_recognition.evaluation.destinations import check_destinations
 from action_recognition.evaluation.study import is_manifest, read_manifest
-from action_recognition.recordings.cutting import Labels
+from action_recognition.recordings.labels.cutting import Labels
 from action_recognition.recordings.selection import Selection
 
 

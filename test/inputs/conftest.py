@@ -2,7 +2,7 @@ import pytest
 from inputs.encounters import demonstrations
 
 from action_recognition.model.store import Stored, create_model
-from action_recognition.recordings.simulator import simulate_trials
+from action_recognition.recordings.simulator.performances import simulate_trials
 from support.bags import write_bag
 from support.models import numbered, quick_model
 

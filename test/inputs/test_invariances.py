@@ -14,7 +14,7 @@ from action_recognition.base.readings import SECOND
 from action_recognition.base.trials import Track
 from action_recognition.pipeline.cut_trials import classify_trials
 from action_recognition.pipeline.streams import Pipeline, final_events
-from action_recognition.recordings.tables import write_trials
+from action_recognition.recordings.tables.trial_tables import write_trials
 from support.commands import refusal
 from support.models import quick_model
 from support.streams import (

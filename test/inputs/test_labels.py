@@ -6,10 +6,10 @@ from inputs.encounters import WAYS, encounter, fixes, marker, pose_messages
 from action_recognition.base.errors import InputError
 from action_recognition.base.readings import SECOND
 from action_recognition.pipeline.cut_trials import classify_trials
-from action_recognition.recordings.cutting import Labels, read_cut_trials
+from action_recognition.recordings.labels.cutting import Labels, read_cut_trials
+from action_recognition.recordings.labels.spans import write_spans
 from action_recognition.recordings.selection import Selection
-from action_recognition.recordings.spans import write_spans
-from action_recognition.recordings.tables import write_trials
+from action_recognition.recordings.tables.trial_tables import write_trials
 from support.bags import ROS2
 from support.commands import run, run_json
 from support.streams import EPOCH, join_with_rests, labels_of

@@ -5,7 +5,7 @@ import pytest
 from launch import LaunchDescription
 from launch_testing.actions import ReadyToTest
 
-from action_recognition.recordings.simulator import ACTIONS
+from action_recognition.recordings.simulator.performances import ACTIONS
 from support.launching import has_public_names, include
 
 

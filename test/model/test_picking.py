@@ -11,7 +11,7 @@ from action_recognition.model.choices import Choices
 from action_recognition.model.model import Model
 from action_recognition.pipeline.streams import Pipeline, final_events
 from action_recognition.qtc.states import QtcState
-from action_recognition.recordings.simulator import (
+from action_recognition.recordings.simulator.performances import (
     simulate_stream,
     simulate_trials,
     simulate_wandering,

@@ -20,8 +20,8 @@ from action_recognition.model.model import unpack
 from action_recognition.model.store import Stored, create_model, load_model, load_stored
 from action_recognition.pipeline.cut_trials import classify_trials
 from action_recognition.recognizers.protocol import FINISHED, score_sequences
-from action_recognition.recordings.simulator import simulate_trials
-from action_recognition.recordings.tables import write_trials
+from action_recognition.recordings.simulator.performances import simulate_trials
+from action_recognition.recordings.tables.trial_tables import write_trials
 from support.commands import run
 from support.sequences import of_trial
 

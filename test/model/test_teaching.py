@@ -13,7 +13,7 @@ from action_recognition.learning.teaching import consolidation, edits
 from action_recognition.model.manifest import Manifest
 from action_recognition.model.store import load_model, load_stored
 from action_recognition.pipeline.cut_trials import classify_trials
-from action_recognition.recordings.simulator import simulate_trials
+from action_recognition.recordings.simulator.performances import simulate_trials
 from support.streams import make_trial, mapped
 
 FIRST = {trial.label: trial for trial in simulate_trials(performers=[0], repetitions=1)}

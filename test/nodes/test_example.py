@@ -5,7 +5,7 @@ from pathlib import Path
 from std_msgs.msg import Bool
 
 from action_recognition.nodes.subscriptions import LATCHED
-from action_recognition.recordings.simulator import simulate_stream
+from action_recognition.recordings.simulator.performances import simulate_stream
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "yielding_node.py"
 

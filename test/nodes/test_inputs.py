@@ -11,7 +11,7 @@ from action_recognition.base.readings import SECOND
 from action_recognition.nodes.conversions import set_point, set_time
 from action_recognition.nodes.subscriptions import LATCHED
 from action_recognition.recordings.selection import Selection
-from action_recognition.recordings.simulator import simulate_stream
+from action_recognition.recordings.simulator.performances import simulate_stream
 from support.bags import ROS1, ROS2, write_bag
 from support.streams import EPOCH, labels_of
 

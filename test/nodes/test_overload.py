@@ -6,7 +6,7 @@ from action_recognition import msg
 from action_recognition.nodes.base import STEPS
 from action_recognition.nodes.conversions import fill_state
 from action_recognition.qtc.encoding import encode_trial
-from action_recognition.recordings.simulator import simulate_trials
+from action_recognition.recordings.simulator.performances import simulate_trials
 
 FLOOD = 6 * STEPS.depth
 

@@ -10,8 +10,8 @@ import pytest
 from ament_index_python.packages import get_package_prefix
 
 from action_recognition.nodes.hosting import ROLES
-from action_recognition.recordings.simulator import simulate_stream
-from action_recognition.recordings.tables import write_trials
+from action_recognition.recordings.simulator.performances import simulate_stream
+from action_recognition.recordings.tables.trial_tables import write_trials
 from support.commands import COMMAND, refusal, run_json
 from support.ros import DEADLINE
 

@@ -7,7 +7,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from action_recognition import msg
 from action_recognition.evaluation.events import match_events
-from action_recognition.recordings.simulator import simulate_stream
+from action_recognition.recordings.simulator.performances import simulate_stream
 from support.streams import join_with_rests, join_with_walks, labels_of, recognize
 
 FIVE = ("qtc", "hmm", "lstm", "sa_pomdp", "arbiter")

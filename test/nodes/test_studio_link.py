@@ -6,8 +6,8 @@ from studio.browsing import chromium, final_labels, opened, wait_for
 from studio.serving import LANDMARK, RATE, path_of, running_studio, with_rests
 
 from action_recognition.model.store import load_stored
-from action_recognition.nodes.studio_link import attach
-from action_recognition.recordings.tables import read_trials
+from action_recognition.nodes.clients.studio_link import attach
+from action_recognition.recordings.tables.trial_tables import read_trials
 from support.streams import make_trial
 
 

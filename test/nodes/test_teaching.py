@@ -6,7 +6,7 @@ from action_recognition.learning.teaching import edits
 from action_recognition.model.manifest import Manifest
 from action_recognition.model.store import load_model
 from action_recognition.nodes.conversions import set_time, stamp_of
-from action_recognition.recordings.simulator import simulate_trials
+from action_recognition.recordings.simulator.performances import simulate_trials
 from support.commands import refusal, run
 from support.streams import join_with_rests, labels_of, retimed
 

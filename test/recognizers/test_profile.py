@@ -11,7 +11,7 @@ from action_recognition.recognizers.options import LearningOptions
 from action_recognition.recognizers.profile import learning
 from action_recognition.recognizers.profile.channels import channels
 from action_recognition.recognizers.protocol import FINISHED
-from action_recognition.recordings.simulator import ACTIONS, simulate_trials
+from action_recognition.recordings.simulator.performances import ACTIONS, simulate_trials
 from action_recognition.tracking.plane import Plane
 from support.streams import mapped
 

@@ -8,7 +8,7 @@ from action_recognition.recognizers.outline import learning, summaries
 from action_recognition.recognizers.protocol import score_sequences
 from action_recognition.recognizers.registry import OUTLINE, RECOGNIZERS
 from action_recognition.recognizers.runs import Runs
-from action_recognition.recordings.simulator import simulate_trials, simulate_wandering
+from action_recognition.recordings.simulator.performances import simulate_trials, simulate_wandering
 from support.sequences import of_trial
 from support.streams import mapped
 

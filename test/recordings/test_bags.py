@@ -10,7 +10,7 @@ import pytest
 from rosbags.typesys import Stores
 
 from action_recognition.base.errors import InputError
-from action_recognition.recordings.bags import Topic, is_bag, open_bag
+from action_recognition.recordings.bags.bag import Topic, is_bag, open_bag
 from support.bags import ROS1, ROS2, Messages, write_bag
 
 POSE = "geometry_msgs/msg/PoseStamped"
@@ -300,7 +300,8 @@ def test_without_rosbags_only_bags_fail():
     script = """
 import sys, pathlib
 sys.modules["rosbags"] = None
-from action_recognition.recordings import bags, simulator, spans, tables
+from action_recognition.recordings.labels import spans
+from action_recognition.recordings import bags, simulator, tables
 bags.open_bag(pathlib.Path("run")).__enter__()
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)

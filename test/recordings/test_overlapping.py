@@ -5,7 +5,7 @@ import pytest
 
 from action_recognition.base.errors import InputError
 from action_recognition.pipeline.two_cores import LONG, final_events_of
-from action_recognition.recordings.simulator import ACTIONS, simulate_stream
+from action_recognition.recordings.simulator.performances import ACTIONS, simulate_stream
 from action_recognition.recordings.streams import Recording
 from action_recognition.scene.inputs import Inputs
 from support.streams import recognize

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from rosbags.typesys import Stores
 
-from action_recognition.recordings.shortcut import PositionShortcut
+from action_recognition.recordings.bags.fixed_layout import PositionShortcut
 from action_recognition.scene.inputs import Inputs
 from action_recognition.scene.messages import reader_of
 from support.bags import NO_ROTATION, ROS2, Messages

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 from action_recognition.base.errors import InputError
 from action_recognition.base.readings import SECOND
-from action_recognition.recordings.simulator import (
+from action_recognition.recordings.simulator.performances import (
     ACTIONS,
     simulate_stream,
     simulate_trials,

@@ -1,8 +1,8 @@
 import pytest
 
 from action_recognition.base.errors import InputError
-from action_recognition.recordings.bags import open_bag
-from action_recognition.recordings.spans import Span, read_spans, spans_from_topic
+from action_recognition.recordings.bags.bag import open_bag
+from action_recognition.recordings.labels.spans import Span, read_spans, spans_from_topic
 from support.bags import ROS2, write_bag
 
 

@@ -8,8 +8,8 @@ from numpy.testing import assert_array_equal
 
 from action_recognition.base.errors import InputError
 from action_recognition.base.trials import Track, Trial
-from action_recognition.recordings import sheets
-from action_recognition.recordings.tables import read_trials, write_trials
+from action_recognition.recordings.tables import sheets
+from action_recognition.recordings.tables.trial_tables import read_trials, write_trials
 
 HEADER = "t,trajector_x,trajector_y,landmark_x,landmark_y\n"
 ROWS = "0,1.5,2,3,4\n0.25,-5,6,7,8.125\n"

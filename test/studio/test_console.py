@@ -6,7 +6,7 @@ from studio.serving import RATE, connected, converse, path_of, running_studio, w
 
 from action_recognition.model.choices import Choices
 from action_recognition.model.store import Stored, create_model, load_stored
-from action_recognition.recordings.tables import read_trials
+from action_recognition.recordings.tables.trial_tables import read_trials
 from support.commands import run
 from support.models import numbered, quick_model
 from support.streams import make_trial

@@ -15,7 +15,7 @@ from studio.browsing import (
 from studio.serving import LANDMARK, START, path_of, running_studio
 
 from action_recognition.model.store import load_stored
-from action_recognition.recordings.tables import read_trials
+from action_recognition.recordings.tables.trial_tables import read_trials
 
 MARKUP = "<img src=x> pokes"
 

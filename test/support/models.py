@@ -5,8 +5,8 @@ import pytest
 from action_recognition.learning.training import train_model
 from action_recognition.model.choices import Choices
 from action_recognition.model.store import Stored, create_model
-from action_recognition.recordings.simulator import simulate_trials
-from action_recognition.recordings.tables import read_trials
+from action_recognition.recordings.simulator.performances import simulate_trials
+from action_recognition.recordings.tables.trial_tables import read_trials
 
 
 def numbered(trials):

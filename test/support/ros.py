@@ -11,10 +11,10 @@ from rclpy.qos import QoSProfile
 
 from action_recognition import srv
 from action_recognition.nodes.base import unconnected_outputs
+from action_recognition.nodes.clients.replay import Replayer
 from action_recognition.nodes.hosting import ROLES, node_command, open_session
-from action_recognition.nodes.replay import Replayer
 from action_recognition.recordings.selection import Selection
-from action_recognition.recordings.tables import write_trials
+from action_recognition.recordings.tables.trial_tables import write_trials
 
 DEADLINE = 60.0
 DEEP = QoSProfile(depth=20_000)

@@ -8,7 +8,7 @@ from action_recognition.api import make_trial
 from action_recognition.base.readings import SECOND
 from action_recognition.base.trials import Track, Trial
 from action_recognition.pipeline.streams import Pipeline, final_events
-from action_recognition.recordings.spans import Span
+from action_recognition.recordings.labels.spans import Span
 
 RATE = 25
 EPOCH = 1_700_000_000 * SECOND

@@ -13,10 +13,10 @@ from action_recognition.base.readings import SECOND
 from action_recognition.base.trials import LANDMARK, TRAJECTOR, Trial
 from action_recognition.nodes.conversions import set_point, set_time, stamp_of
 from action_recognition.nodes.subscriptions import message_class
-from action_recognition.recordings.bags import Bag, is_bag, open_bag
+from action_recognition.recordings.bags.bag import Bag, is_bag, open_bag
 from action_recognition.recordings.selection import Selection
 from action_recognition.recordings.streams import bag_readers
-from action_recognition.recordings.tables import read_trials
+from action_recognition.recordings.tables.trial_tables import read_trials
 from action_recognition.scene.inputs import TF_STATIC_TOPIC, TF_TOPIC, Source
 
 _BETWEEN_TRIALS = 10 * SECOND  # longer than any gap that is bridged by default

@@ -14,7 +14,7 @@ from typing import Any
 
 import apsw
 
-from action_recognition.recordings.storage.parts import (
+from action_recognition.recordings.bags.parts import (
     Channel,
     DamageError,
     Part,

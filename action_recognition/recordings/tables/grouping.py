@@ -4,7 +4,7 @@ from array import array
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from action_recognition.recordings.sheets import Sheet
+from action_recognition.recordings.tables.sheets import Sheet
 
 
 class Identity(NamedTuple):

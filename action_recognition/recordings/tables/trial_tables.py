@@ -13,9 +13,9 @@ from action_recognition.base.arrays import Floats, Ints
 from action_recognition.base.atomic_files import replacing
 from action_recognition.base.errors import InputError
 from action_recognition.base.trials import LANDMARK, TRAJECTOR, Track, Trial
-from action_recognition.recordings.cells import read_text, seconds_cell, text_cell
-from action_recognition.recordings.grouping import Group, Grouping, Identity
-from action_recognition.recordings.sheets import Sheet, open_sheet
+from action_recognition.recordings.tables.cells import read_text, seconds_cell, text_cell
+from action_recognition.recordings.tables.grouping import Group, Grouping, Identity
+from action_recognition.recordings.tables.sheets import Sheet, open_sheet
 
 _TEXTS = ("trial", "subject", "label")
 _COORDINATES = tuple(f"{role}_{axis}" for role in (TRAJECTOR, LANDMARK) for axis in "xyz")

@@ -16,6 +16,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
 from action_recognition.base.labels import UNKNOWN
+from action_recognition.evaluation.report.tables import title_of
 from action_recognition.evaluation.results import (
     Calibration,
     Confusion,
@@ -25,7 +26,6 @@ from action_recognition.evaluation.results import (
     Scores,
     Stability,
 )
-from action_recognition.evaluation.tables import title_of
 from action_recognition.recognizers.registry import MEMBERS
 
 _STYLE: dict[Any, Any] = {

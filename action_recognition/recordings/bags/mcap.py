@@ -11,7 +11,7 @@ from typing import BinaryIO
 from rosbags.interfaces import MessageDefinitionFormat
 from rosbags.rosbag2.storage_mcap import McapReader, decompress, read_string
 
-from action_recognition.recordings.storage.parts import (
+from action_recognition.recordings.bags.parts import (
     Channel,
     DamageError,
     Part,
@@ -19,7 +19,7 @@ from action_recognition.recordings.storage.parts import (
     as_damage,
     scanned_part,
 )
-from action_recognition.recordings.storage.zstandard import zstd
+from action_recognition.recordings.bags.zstandard import zstd
 
 _FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK = 2, 3, 4, 5, 6
 _MAGIC_SIZE = 8

@@ -16,10 +16,10 @@ from action_recognition.base.names import DEFAULT_NAMESPACE
 from action_recognition.base.progress import Progress, silent
 from action_recognition.base.readings import SECOND
 from action_recognition.nodes.base import STEPS
+from action_recognition.nodes.clients.pacing import Pacer
+from action_recognition.nodes.clients.playlists import Cue, open_playlist
 from action_recognition.nodes.conversions import read_event, read_fused
 from action_recognition.nodes.hosting import Session
-from action_recognition.nodes.pacing import Pacer
-from action_recognition.nodes.playlists import Cue, open_playlist
 from action_recognition.nodes.subscriptions import LATCHED, resolve_topic
 from action_recognition.recordings.selection import Selection
 

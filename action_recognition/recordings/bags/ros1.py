@@ -20,7 +20,7 @@ from rosbags.rosbag1.reader import (
 )
 from rosbags.typesys.msg import normalize_msgtype
 
-from action_recognition.recordings.storage.parts import (
+from action_recognition.recordings.bags.parts import (
     Channel,
     DamageError,
     Part,

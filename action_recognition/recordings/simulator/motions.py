@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from action_recognition.base.arrays import Floats
-from action_recognition.recordings.performers import FRAME_RATE, Performer, smooth_noise
+from action_recognition.recordings.simulator.performers import FRAME_RATE, Performer, smooth_noise
 
 OBJECT_SIZE = 0.06  # The distance between the centres of two objects that touch.
 REACH = 0.2  # The usual distance between the objects when an action starts.

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from action_recognition.base.errors import InputError, MissingLibraryError
 from action_recognition.base.suggestions import likeliest
-from action_recognition.recordings.storage.folders import METADATA, is_storage_name, list_files
-from action_recognition.recordings.storage.parts import (
+from action_recognition.recordings.bags.folders import METADATA, is_storage_name, list_files
+from action_recognition.recordings.bags.parts import (
     Channel,
     DamageError,
     Part,
@@ -96,7 +96,7 @@ class Bag:
         return (readers[channel](data, received) for received, channel, data in records)
 
     def _decode(self, channel: Channel) -> Decode:
-        from action_recognition.recordings.storage.decoding import Decoder
+        from action_recognition.recordings.bags.decoding import Decoder
 
         try:
             decoder = Decoder(channel)
@@ -130,7 +130,7 @@ def is_bag(path: Path) -> bool:
 def open_bag(path: Path) -> Iterator[Bag]:
     """Open a bag's folder or a single file. Whatever cannot be read is warned of."""
     try:
-        from action_recognition.recordings.storage.files import open_part
+        from action_recognition.recordings.bags.files import open_part
     except ImportError as error:
         raise MissingLibraryError(f"Reading {path}", "rosbags", error) from None
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from action_recognition.base.errors import InputError
-from action_recognition.recordings.cells import NumberReader
+from action_recognition.recordings.tables.cells import NumberReader
 
 MAX_LINES = 5_000_000
 MAX_BYTES = 2**30

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from action_recognition.base.errors import InputError
-from action_recognition.recordings.bags import Bag
-from action_recognition.recordings.cells import read_text, seconds_cell, text_cell
-from action_recognition.recordings.sheets import open_sheet
-from action_recognition.recordings.tables import write_table
+from action_recognition.recordings.bags.bag import Bag
+from action_recognition.recordings.tables.cells import read_text, seconds_cell, text_cell
+from action_recognition.recordings.tables.sheets import open_sheet
+from action_recognition.recordings.tables.trial_tables import write_table
 
 _REQUIRED = ("start", "end", "label")
 LABEL_TYPE = "std_msgs/msg/String"

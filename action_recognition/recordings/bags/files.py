@@ -4,8 +4,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from action_recognition.recordings.storage import mcap, ros1, sqlite, zstandard
-from action_recognition.recordings.storage.parts import DamageError, Part
+from action_recognition.recordings.bags import mcap, ros1, sqlite, zstandard
+from action_recognition.recordings.bags.parts import DamageError, Part
 
 
 def open_part(original: Path, stack: ExitStack) -> Part:

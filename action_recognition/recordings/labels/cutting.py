@@ -15,11 +15,11 @@ from action_recognition.base.problems import Problems
 from action_recognition.base.progress import Progress, silent
 from action_recognition.base.readings import SECOND, Fix
 from action_recognition.base.trials import LANDMARK, TRAJECTOR, Track, Trial
-from action_recognition.recordings.bags import is_bag
+from action_recognition.recordings.bags.bag import is_bag
+from action_recognition.recordings.labels.spans import Span, read_spans, spans_from_topic
 from action_recognition.recordings.selection import Selection
-from action_recognition.recordings.spans import Span, read_spans, spans_from_topic
 from action_recognition.recordings.streams import Recording, open_recordings
-from action_recognition.recordings.tables import read_trials
+from action_recognition.recordings.tables.trial_tables import read_trials
 from action_recognition.scene.framing import Framed, Stream
 from action_recognition.scene.scene import Scene
 from action_recognition.tracking.settings import TrackingSettings

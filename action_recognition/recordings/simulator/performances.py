@@ -8,10 +8,10 @@ from action_recognition.base.arrays import Floats
 from action_recognition.base.errors import InputError
 from action_recognition.base.readings import SECOND
 from action_recognition.base.trials import Track, Trial
-from action_recognition.recordings import motions
-from action_recognition.recordings.motions import Scene
-from action_recognition.recordings.performers import FRAME_RATE, Performer
-from action_recognition.recordings.spans import Span
+from action_recognition.recordings.labels.spans import Span
+from action_recognition.recordings.simulator import motions
+from action_recognition.recordings.simulator.motions import Scene
+from action_recognition.recordings.simulator.performers import FRAME_RATE, Performer
 
 ACTIONS = tuple(motions.PATHS)
 SAMPLE_RATE = 60

@@ -1,0 +1,1 @@
+"""Labelled spans, and the trials that they cut out of a recording."""

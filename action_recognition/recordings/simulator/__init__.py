@@ -1,0 +1,1 @@
+"""Simulated performers and their actions."""
