@@ -19,6 +19,7 @@ test: lint pytest
 lint: setup
 	$(ENV) ruff check .
 	$(ENV) ruff format --check .
+	$(ENV) lint-imports --no-cache --no-logo
 	$(ENV) mypy action_recognition $(wildcard launch/*.py)
 
 pytest: setup

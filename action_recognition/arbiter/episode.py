@@ -4,13 +4,13 @@ from collections import deque
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from action_recognition.arbiter.hypotheses import Hypothesis
 from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
 from action_recognition.arbiter.spotting import Spotter, Stretch
 from action_recognition.arbiter.verdicts import Judge, Verdict, Vote
 from action_recognition.base.labels import UNKNOWN
 from action_recognition.base.readings import SECOND
 from action_recognition.model.model import Model
-from action_recognition.pipeline.recognizer_stage import Hypothesis
 from action_recognition.qtc.episodes import Ending
 from action_recognition.qtc.states import Observations, QtcState
 from action_recognition.recognizers.protocol import FINISHED, ONGOING, score_sequences

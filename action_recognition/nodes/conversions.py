@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from action_recognition import msg
+from action_recognition.arbiter.hypotheses import Hypothesis
 from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
 from action_recognition.arbiter.verdicts import Verdict, Vote
 from action_recognition.base.readings import SECOND, Vector
-from action_recognition.pipeline.recognizer_stage import Hypothesis
 from action_recognition.qtc.calculus import Measures, parse, spell
 from action_recognition.qtc.episodes import Ending
 from action_recognition.qtc.states import QtcState, Step

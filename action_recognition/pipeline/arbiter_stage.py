@@ -5,11 +5,12 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from action_recognition.arbiter.episode import EarlyRule, EpisodeArbiter
+from action_recognition.arbiter.hypotheses import Hypothesis
 from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
 from action_recognition.model.model import Model
-from action_recognition.pipeline.recognizer_stage import Hypothesis
 from action_recognition.qtc.episodes import Ending
-from action_recognition.qtc.states import MAX_STREAMS, QtcState, Step
+from action_recognition.qtc.states import QtcState, Step
+from action_recognition.scene.scene import MAX_STREAMS
 
 Output: TypeAlias = FusedHypothesis | ActionEvent
 _Key: TypeAlias = tuple[int, int]

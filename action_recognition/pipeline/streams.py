@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import TypeAlias
 
+from action_recognition.arbiter.hypotheses import Hypothesis
 from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
 from action_recognition.base.errors import InputError
 from action_recognition.base.problems import Problems
@@ -13,7 +14,7 @@ from action_recognition.model.model import Model
 from action_recognition.model.revisions import Shelf
 from action_recognition.pipeline.arbiter_stage import ArbiterStage
 from action_recognition.pipeline.qtc_stage import QtcStage
-from action_recognition.pipeline.recognizer_stage import Hypothesis, RecognizerStage
+from action_recognition.pipeline.recognizer_stage import RecognizerStage
 from action_recognition.qtc.states import QtcState
 from action_recognition.qtc.stream import Encoding
 from action_recognition.recognizers.registry import RECOGNIZERS

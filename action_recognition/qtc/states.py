@@ -10,8 +10,6 @@ from action_recognition.base.readings import Vector
 from action_recognition.qtc.calculus import Measures, Symbols
 from action_recognition.qtc.episodes import Ending
 
-MAX_STREAMS = 256  # pairs of objects that are followed at once
-
 
 class Step(NamedTuple):
     """Which step a state or hypothesis belongs to."""

@@ -6,7 +6,6 @@ from typing import NamedTuple, TypeAlias
 from action_recognition.base.problems import Problems
 from action_recognition.base.readings import SECOND, TIMELESS, Crowd, Fix, Reading, Transform
 from action_recognition.base.trials import LANDMARK, TRAJECTOR
-from action_recognition.qtc.states import MAX_STREAMS
 from action_recognition.scene.clocks import ClockCheck
 from action_recognition.scene.frame_sources import FrameSources
 from action_recognition.scene.framing import ANY_FRAME, Framed, PairFraming, Stream
@@ -25,6 +24,7 @@ class Gone(NamedTuple):
 
 Sighting: TypeAlias = Framed | Gone
 
+MAX_STREAMS = 256  # pairs of objects that are followed at once
 _SWEEP_PERIOD = SECOND // 2
 _TIME_JUMP = 2 * SECOND
 _BACKLOG = 256  # fixes of one object

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from action_recognition.arbiter.hypotheses import Hypothesis
 from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
 from action_recognition.pipeline.arbiter_stage import ArbiterStage
-from action_recognition.pipeline.recognizer_stage import Hypothesis
 from action_recognition.pipeline.streams import Pipeline, final_events
 from action_recognition.qtc.states import QtcState
 from action_recognition.recordings.simulator.performances import simulate_stream

@@ -301,8 +301,10 @@ def test_without_rosbags_only_bags_fail():
 import sys, pathlib
 sys.modules["rosbags"] = None
 from action_recognition.recordings.labels import spans
-from action_recognition.recordings import bags, simulator, tables
-bags.open_bag(pathlib.Path("run")).__enter__()
+from action_recognition.recordings.bags import bag
+from action_recognition.recordings.simulator import performances
+from action_recognition.recordings.tables import trial_tables
+bag.open_bag(pathlib.Path("run")).__enter__()
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
     assert b"pip install --upgrade rosbags" in result.stderr.splitlines()[-1]
