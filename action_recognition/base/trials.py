@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -40,6 +40,11 @@ class Trial:
     name: str = ""
     label: str = ""
     subject: str = ""
+    # The same for all that was cut from one pair of one recording, which by its stamps fits
+    # together again. Empty for a trial that came cut.
+    origin: str = ""
+    # The unlabelled motion of its recording, of every pair. Its fellow trials share the tuple.
+    background: "tuple[Trial, ...]" = field(default=(), repr=False)
 
     @property
     def title(self) -> str:
