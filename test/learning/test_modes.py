@@ -3,10 +3,10 @@ import pytest
 
 from action_recognition.base.errors import InputError
 from action_recognition.base.readings import SECOND
+from action_recognition.learning.teaching import history as histories
 from action_recognition.learning.teaching import modes
 from action_recognition.learning.teaching.history import History
 from action_recognition.learning.teaching.trainer import Trainer
-from action_recognition.model import history as histories
 from action_recognition.model.choices import Choices
 from action_recognition.model.model import Model
 from action_recognition.pipeline.streams import Pipeline, final_events
