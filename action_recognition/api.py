@@ -16,13 +16,13 @@ from action_recognition.base.arrays import Floats
 from action_recognition.base.errors import InputError
 from action_recognition.base.readings import SECOND
 from action_recognition.base.trials import Track, Trial
+from action_recognition.evaluation.study import entries_of
 from action_recognition.learning.training import as_demonstrations, train_model
 from action_recognition.model import store
 from action_recognition.model.choices import Choices
 from action_recognition.model.model import Model
 from action_recognition.pipeline.cut_trials import Classification, classify_trials, require_labels
 from action_recognition.pipeline.streams import Pipeline, final_events, recognize_recording
-from action_recognition.recordings.labels.cutting import Labels, read_cut_trials
 from action_recognition.recordings.selection import Selection
 from action_recognition.recordings.simulator.performances import simulate_stream, simulate_trials
 from action_recognition.recordings.streams import open_recordings
@@ -85,12 +85,14 @@ def make_trial(
 def read_trials(
     path: File, *, labels: File | None = None, label_clock: str = "stamps", **selection: Any
 ) -> list[Trial]:
-    """A table's trials, or a recording cut by `labels`: a table or a string topic.
+    """A table's or a manifest's trials, or a recording cut by `labels`: a table or a topic.
 
     `selection` takes what the command line does: `trajector`, `landmark`, `columns` and so on.
     """
-    spans = None if labels is None else Labels(str(labels), label_clock)
-    return read_cut_trials(Path(path), Selection(**selection), spans)
+    entries = entries_of(
+        Path(path), Selection(**selection), labels=str(labels or ""), clock=label_clock
+    )
+    return [trial for entry in entries for trial in entry.trials()]
 
 
 def train(

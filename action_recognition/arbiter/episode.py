@@ -192,6 +192,8 @@ class EpisodeArbiter:
             missing=verdict.missing,
             lost_steps=self._lost_steps,
             problem=moment.state.problem,
+            trajector=step.objects[0],
+            landmark=step.objects[1],
         )
         if final:
             self._finals += 1

@@ -35,3 +35,5 @@ class ActionEvent(NamedTuple):
     missing: tuple[str, ...] = ()  # recognizers that were late or dead
     lost_steps: int = 0  # of the episode so far, that never reached the arbiter
     problem: str = ""  # why the motion cannot be compared with the demonstrations
+    trajector: str = ""  # the objects' names
+    landmark: str = ""

@@ -26,9 +26,9 @@ class Track:
         seconds = np.diff(self.stamps / SECOND)
         return seconds[seconds > 0]
 
-    def fixes(self, source: str) -> Iterator[Fix]:
+    def fixes(self, source: str, track: str = "") -> Iterator[Fix]:
         for stamp, (x, y, z) in zip(self.stamps.tolist(), self.positions.tolist(), strict=True):
-            yield Fix(source, stamp, (x, y, z))
+            yield Fix(source, stamp, (x, y, z), track=track)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,6 +43,8 @@ class Trial:
     # The same for all that was cut from one pair of one recording, which by its stamps fits
     # together again. Empty for a trial that came cut.
     origin: str = ""
+    # The bounds by which it was cut from there, on the stamps' clock.
+    span: tuple[int, int] | None = None
     # The unlabelled motion of its recording, of every pair. Its fellow trials share the tuple.
     background: "tuple[Trial, ...]" = field(default=(), repr=False)
 

@@ -10,12 +10,11 @@ import click
 
 from action_recognition.base.errors import InputError
 from action_recognition.cli import options
-from action_recognition.cli.inputs import with_labels
+from action_recognition.cli.inputs import read_entries
 from action_recognition.cli.output import note, printable, progress, result
 
 if TYPE_CHECKING:
     from action_recognition.evaluation.results import Evaluation
-    from action_recognition.evaluation.study import Entry
     from action_recognition.recordings.selection import Selection
 
 _WIDTH = 100
@@ -72,8 +71,8 @@ def evaluate(
     """Measure each recognizer and the fusion on labelled recordings.
 
     An INPUT is a trial table, a recording with --labels, or a manifest with the columns bag,
-    subject, condition, trajector, landmark and labels. An input that fails is listed, the others
-    go on, and the exit status is 1.
+    subject, condition, trajector, landmark, labels and fold. An input that fails is listed, the
+    others go on, and the exit status is 1.
     """
     if not inputs and not manifest:
         raise click.UsageError("Give an INPUT or --manifest.")
@@ -84,10 +83,10 @@ def evaluate(
     from action_recognition.evaluation import destinations, evaluating, files
     from action_recognition.model.choices import Choices
 
-    entries = _entries(inputs, manifest, labels, label_clock, selection)
+    entries = read_entries(inputs, selection, labels, label_clock, manifest)
     if len(labels) == 1 and not Path(labels[0]).suffix and not Path(labels[0]).is_file():
         test_labels = test_labels or labels  # A topic, unlike a table, fits any bag.
-    tested = _entries(test, [], test_labels, label_clock, selection) if test else []
+    tested = read_entries(test, selection, test_labels, label_clock) if test else []
     read = [*inputs, *manifest, *test, *filter(None, [model])]
     read += [file for entry in entries + tested for file in entry.files]
     written = [file for file in (report, table) if file]
@@ -116,25 +115,6 @@ def evaluate(
     if found.failures:
         count = f"{len(found.failures)} of {len(entries + tested)}"
         raise InputError(f"{count} inputs failed. The figures are those of the others.")
-
-
-def _entries(
-    paths: Sequence[Path],
-    manifests: Sequence[Path],
-    labels: Sequence[str],
-    clock: str,
-    selection: "Selection",
-) -> "list[Entry]":
-    from action_recognition.evaluation.study import Entry, is_manifest, read_manifest
-    from action_recognition.recordings.labels.cutting import Labels
-
-    entries = []
-    for path, own in with_labels([*paths, *manifests], labels):
-        if path in manifests or is_manifest(path, selection):
-            entries += read_manifest(path, selection, labels=own, clock=clock)
-        else:
-            entries.append(Entry(path, selection, Labels(own, clock) if own else None))
-    return entries
 
 
 def _write(

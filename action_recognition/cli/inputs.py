@@ -10,30 +10,32 @@ from action_recognition.cli.output import progress
 
 if TYPE_CHECKING:
     from action_recognition.base.trials import Trial
+    from action_recognition.evaluation.study import Entry
     from action_recognition.recordings.selection import Selection
 
 
-def with_labels(paths: Sequence[Path], labels: Sequence[str]) -> list[tuple[Path, str]]:
+def read_entries(
+    paths: Sequence[Path],
+    selection: "Selection",
+    labels: Sequence[str] = (),
+    clock: str = "stamps",
+    manifests: Sequence[Path] = (),
+) -> "list[Entry]":
+    """One entry for each input, or for each row of one that is a manifest."""
+    from action_recognition.evaluation.study import entries_of, read_manifest
+
+    paths = [*paths, *manifests]
     if len(labels) not in (0, 1, len(paths)):
         raise InputError(
             f"There are {len(paths)} inputs and {len(labels)} --labels. Give one for each."
         )
-    return list(zip(paths, cycle(labels or [""])))
+    entries = []
+    for path, own in zip(paths, cycle(labels or [""])):
+        read = read_manifest if path in manifests else entries_of
+        entries += read(path, selection, labels=own, clock=clock)
+    return entries
 
 
-def read_inputs(
-    paths: Sequence[Path], selection: "Selection", labels: Sequence[str], clock: str
-) -> "list[Trial]":
-    """The cut trials of tables, labelled recordings and models."""
-    from action_recognition.model.store import is_model, load_stored
-    from action_recognition.recordings.labels.cutting import Labels, read_cut_trials
-
-    trials: list[Trial] = []
-    for path, own in with_labels(paths, labels):
-        if is_model(path):
-            trials += load_stored(path).demonstrations.values()
-        else:
-            trials += read_cut_trials(
-                path, selection, Labels(own, clock) if own else None, progress
-            )
-    return trials
+def trials_of(entries: "Sequence[Entry]") -> "list[Trial]":
+    each = progress(entries, "Inputs") if len(entries) > 1 else entries
+    return [trial for entry in each for trial in entry.trials(progress)]

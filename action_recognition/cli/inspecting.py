@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from action_recognition.base.labels import counted
 from action_recognition.cli import options
 from action_recognition.cli.output import result
 from action_recognition.cli.ros import require_ros
@@ -28,9 +29,10 @@ _Description = tuple[dict[str, Any], Sequence[str]]
 def info(
     path: Path | None, live: bool, namespace: str, selection: "Selection", as_json: bool
 ) -> None:
-    """Show what a model knows, or which topics of a bag can serve."""
+    """Show what a model knows, or which topics of a bag or objects of a table can serve."""
     from action_recognition.model.store import is_model, load_model
     from action_recognition.recordings.bags.bag import is_bag, open_bag
+    from action_recognition.recordings.tables.scene_tables import is_scene_table
 
     if bool(path) == live:
         raise click.UsageError("Give a file, or --live.")
@@ -46,6 +48,8 @@ def info(
     elif is_bag(path):
         with open_bag(path) as bag:
             fields, lines = _of_bag(bag)
+    elif is_scene_table(path, selection.columns):
+        fields, lines = _of_scene_table(path, selection)
     elif {".csv", ".tsv", ".txt"} & {suffix.lower() for suffix in path.suffixes}:
         fields, lines = _of_table(path, selection)
     else:
@@ -92,6 +96,24 @@ def _of_table(path: Path, selection: "Selection") -> _Description:
     rows = sum(len(trial.trajector.stamps) for trial in trials)
     fields = {"trials": len(trials), "rows": rows, "labels": labels}
     return fields, [f"Table of {len(trials)} trials in {rows} rows", *_counts(labels)]
+
+
+def _of_scene_table(path: Path, selection: "Selection") -> _Description:
+    from action_recognition.recordings.tables.scene_tables import read_objects
+
+    objects = {
+        name: {"rows": len(x.stamps), "start": x.stamps[0] / 1e9, "end": x.stamps[-1] / 1e9}
+        for name, x in read_objects(path, columns=selection.columns).items()
+    }
+    rows = sum(facts["rows"] for facts in objects.values())
+    return {"rows": rows, "objects": objects}, [
+        f"Scene table of {counted(len(objects), 'object')} in {rows} rows",
+        "Can serve as --trajector or --landmark:",
+        *(
+            f"  {name}  ({x['rows']} rows, {x['start']:.2f} to {x['end']:.2f} s)"
+            for name, x in objects.items()
+        ),
+    ]
 
 
 def _of_bag(bag: "Bag") -> _Description:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from action_recognition.base.errors import InputError
-from action_recognition.base.labels import clean_label, counted
+from action_recognition.base.labels import counted
 from action_recognition.cli import options
-from action_recognition.cli.inputs import read_inputs
+from action_recognition.cli.inputs import read_entries, trials_of
 from action_recognition.cli.output import note, progress, result
 from action_recognition.cli.ros import require_ros
 
@@ -47,8 +47,8 @@ def train(
 ) -> None:
     """Make a model from labelled trials.
 
-    An INPUT may also be a model, whose demonstrations are then used. The rate, minimum speed and
-    gap are derived from the trials unless they are given.
+    An INPUT may also be a manifest, or a model, whose demonstrations are then used. The rate,
+    minimum speed and gap are derived from the trials unless they are given.
     """
     from action_recognition.learning.training import as_demonstrations, train_model
     from action_recognition.model.choices import Choices
@@ -56,9 +56,11 @@ def train(
 
     choices = Choices(**chosen)
     check_destination(model, replace=force)
-    if model.exists() and not is_model(model) and model.resolve() in map(Path.resolve, inputs):
+    entries = read_entries(inputs, selection, labels, label_clock)
+    read = [*inputs, *(file for entry in entries for file in entry.files)]
+    if model.exists() and not is_model(model) and model.resolve() in map(Path.resolve, read):
         raise InputError(f"{model} is an input, and would be lost. Name another file as --model.")
-    trials = read_inputs(inputs, selection, labels, label_clock)
+    trials = trials_of(entries)
     with _naming(inputs):
         demonstrations = dict(enumerate(as_demonstrations(trials), start=1))
         trained, accuracy = train_model(demonstrations, choices, progress=progress)
@@ -125,6 +127,7 @@ def teach(
     from action_recognition.model.choices import Choices
     from action_recognition.model.manifest import Manifest
     from action_recognition.model.store import load_model
+    from action_recognition.recordings.origins import is_background, with_subject
 
     choices = Choices(**chosen)
     if model.exists():
@@ -133,14 +136,14 @@ def teach(
             raise InputError(
                 f"{model} was made with other options. Retrain it with `train`, or drop them."
             )
-    trials = read_inputs(inputs, selection, labels, label_clock)
+    trials = trials_of(read_entries(inputs, selection, labels, label_clock))
     if label is not None:
-        trials = [replace(trial, label=clean_label(label)) for trial in trials]
+        trials = [x if is_background(x) else replace(x, label=label) for x in trials]
     with _naming(inputs):
-        trials = as_demonstrations(replace(x, subject=subject or x.subject) for x in trials)
+        trials = as_demonstrations(with_subject(trials, subject))
     blank = Manifest(choices=choices, settings=derive_settings(trials, choices))
     numbers = edits.teach(model, trials, blank)
-    names = ", ".join(sorted({trial.label for trial in trials}))
+    names = ", ".join(sorted({trial.label for trial in trials if trial.label}))
     text = f"Stored {counted(len(numbers), 'demonstration')} of {names} in {model}."
     result({"model": str(model), "demonstrations": numbers}, text, as_json=as_json)
     _keep_up(model, trials, may_consolidate=not no_consolidate)

@@ -16,7 +16,7 @@ from action_recognition.cli.output import WarningHandler
 def commands() -> None:
     """Recognize what one tracked object is doing to another.
 
-    An INPUT is a table, or a bag with --trajector and --landmark.
+    An INPUT is a trial table, or else a scene table or bag with --trajector and --landmark.
     """
 
 

@@ -55,13 +55,16 @@ selection = _group(
     _selection,
     {
         "trajector": click.option(
-            "--trajector", default="", metavar="SOURCE", help="What acts: a topic or tf:FRAME."
+            "--trajector",
+            default="",
+            metavar="SOURCE",
+            help="What acts: a topic, tf:FRAME or a table's id.",
         ),
         "landmark": click.option(
             "--landmark",
             default="",
             metavar="SOURCE",
-            help="What it acts on: a topic, tf:FRAME or point:X,Y.",
+            help="What it acts on: a topic, tf:FRAME, a table's id or point:X,Y.",
         ),
         "pairs": click.option(
             "--pair", "pairs", multiple=True, metavar="NAME=TRAJECTOR,LANDMARK", help="Repeatable."

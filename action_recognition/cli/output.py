@@ -47,26 +47,30 @@ def progress(
     return tqdm(items, printable(title), total, leave=False, delay=delay, disable=None, unit="")
 
 
-def show_event(event: "ActionEvent", *, as_json: bool, trial: str = "") -> None:
+def show_event(event: "ActionEvent", *, as_json: bool, trial: str = "", source: str = "") -> None:
     """Only final events are shown."""
     if not event.final:
         return
     start, end = event.start / 1e9, event.end / 1e9
-    names = {"trial": trial, "pair": event.pair, "track": event.track}
-    names = {key: name for key, name in names.items() if name}
+    names = _given(input=source, trial=trial, pair=event.pair)
+    objects = _given(trajector=event.trajector, landmark=event.landmark)
+    track = _given(track=event.track)
     fields = {
         "label": event.label,
         "start": start,
         "end": end,
+        "decided": event.decided / 1e9,
         "confidence": round(event.confidence, 4),
         "best": event.best,
         "interrupted": event.interrupted,
     }
     what = f"{event.label} ({event.confidence:.2f})" if event.label == event.best else event.label
-    remarks = [f"{key} {name}" for key, name in names.items()] + ["interrupted"] * event.interrupted
+    has_several = event.pair or event.track
+    shown = names | (objects or track) if has_several else names
+    remarks = [f"{key} {name}" for key, name in shown.items()] + ["interrupted"] * event.interrupted
     text = "  ".join([f"{start:10.2f} to {end:10.2f} s", what, *remarks])
-    result(
-        fields | names | ({"problem": event.problem} if event.problem else {}),
-        text,
-        as_json=as_json,
-    )
+    result(fields | names | track | objects | _given(problem=event.problem), text, as_json=as_json)
+
+
+def _given(**texts: str) -> dict[str, str]:
+    return {key: text for key, text in texts.items() if text}

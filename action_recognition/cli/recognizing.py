@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from action_recognition.cli import options
-from action_recognition.cli.inputs import read_inputs
+from action_recognition.cli.inputs import read_entries, trials_of
 from action_recognition.cli.output import note, progress, result, show_event
 
 if TYPE_CHECKING:
@@ -41,7 +41,14 @@ def classify(
     from action_recognition.recognizers.registry import RECOGNIZERS
 
     loaded = load_taught_model(model)
-    trials = read_inputs([path], selection, labels, label_clock)
+    trials = [
+        trial
+        for entry in read_entries([path], selection, labels, label_clock)
+        for trial in entry.trials(progress)
+        if trial.label or not entry.labels  # Labels with no span give only background.
+    ]
+    if not trials:
+        note(f"Warning: {path}: the labels hold no span, so there is nothing to classify.")
     troubled = []
     for trial, verdict, votes, problem in classify_trials(loaded, progress(trials, "Classifying")):
         fields = {
@@ -70,17 +77,19 @@ def classify(
 @options.selection
 @options.as_json
 def recognize(path: Path, model: Path, selection: "Selection", as_json: bool) -> None:
-    """Find the actions in a stream, as the nodes would."""
+    """Find the actions in a stream, or in each of a manifest's, as the nodes would."""
     from action_recognition.model.store import load_taught_model
     from action_recognition.pipeline.two_cores import final_events_of
     from action_recognition.recordings.streams import open_recordings
 
     loaded = load_taught_model(model)
-    with open_recordings(path, selection) as recordings:
-        for recording in progress(recordings, "Trials") if len(recordings) > 1 else recordings:
-            bar = functools.partial(progress, total=recording.size)
-            for event in final_events_of(loaded, recording, bar):
-                show_event(event, as_json=as_json, trial=recording.name)
+    for entry in read_entries([path], selection):
+        name = "" if entry.path == path else str(entry.path)
+        with open_recordings(entry.path, entry.selection) as recordings:
+            for recording in progress(recordings, "Trials") if len(recordings) > 1 else recordings:
+                bar = functools.partial(progress, total=recording.size)
+                for event in final_events_of(loaded, recording, bar):
+                    show_event(event, as_json=as_json, trial=recording.name, source=name)
 
 
 @click.command()
@@ -116,7 +125,7 @@ def qtc(
     choices = Choices(**chosen)
     settings = load_model(model).manifest.settings if model else derive_settings([], choices)
     if choices.plane == "auto":
-        trials = read_inputs([path], selection, [], "stamps")
+        trials = trials_of(read_entries([path], selection))
         settings = replace(settings, plane=derive_settings(trials, choices).plane)
     with open_recordings(path, selection) as recordings:
         for recording in recordings:
@@ -146,7 +155,7 @@ def _encoded(recording: "Recording", settings: "EncoderSettings") -> Iterator[_R
         batches = encode_recording(Encoding(settings), recording, bar)
     for state in chain.from_iterable(batches):
         if not state.compressed and not state.ending:
-            pair, track, episode, index, stamp, _ = state.step
+            pair, track, episode, index, stamp, *_ = state.step
             names = {"pair": pair, "track": track, "episode": episode or "", "step": index}
             yield stamp, state.symbols, {"id": state.state_id} | names
 
@@ -154,7 +163,7 @@ def _encoded(recording: "Recording", settings: "EncoderSettings") -> Iterator[_R
 def _raw(recording: "Recording", settings: "EncoderSettings") -> Iterator[_Row]:
     from action_recognition.base.trials import LANDMARK
     from action_recognition.qtc.encoding import raw_state
-    from action_recognition.recordings.labels.cutting import framed_fixes
+    from action_recognition.recordings.sightings import framed_fixes
 
     landmarks = {}
     rows: dict[object, Any] = {}

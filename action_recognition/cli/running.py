@@ -96,8 +96,9 @@ def replay(
 ) -> None:
     """Publish a table or bag on topics, and print the actions that the nodes find.
 
-    A bag's topics keep their names. A table goes out on --trajector and --landmark, by default
-    `trajector` and `landmark` in the namespace. Nothing is lost at any speed.
+    A bag's topics keep their names. A trial table goes out on --trajector and --landmark, by
+    default `trajector` and `landmark` in the namespace. Of a scene table, they name the two ids
+    that go out on those default topics. Nothing is lost at any speed.
     """
     require_ros("`replay`")
     from action_recognition.nodes.clients.replay import Replayer

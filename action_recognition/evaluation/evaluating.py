@@ -18,7 +18,7 @@ from action_recognition.evaluation.intervals import describe_intervals
 from action_recognition.evaluation.learning_curve import learning_curve as measure_curve
 from action_recognition.evaluation.loading import load
 from action_recognition.evaluation.results import Evaluation, Part, RecordingResult, TrialResult
-from action_recognition.evaluation.study import Entry, is_manifest, read_manifest
+from action_recognition.evaluation.study import Entry, entries_of
 from action_recognition.evaluation.workers import Notes, Workers
 from action_recognition.model.choices import Choices
 from action_recognition.model.model import Model
@@ -117,12 +117,7 @@ def evaluate(
 def _entries(inputs: Input | Sequence[Input]) -> list[Entry]:
     entries = []
     for each in [inputs] if isinstance(inputs, Entry | Path | str) else inputs:
-        if isinstance(each, Entry):
-            entries.append(each)
-        elif is_manifest(path := Path(each), Selection()):
-            entries += read_manifest(path)
-        else:
-            entries.append(Entry(path))
+        entries += [each] if isinstance(each, Entry) else entries_of(Path(each), Selection())
     return entries
 
 

@@ -20,8 +20,9 @@ from action_recognition.evaluation.study import Entry
 from action_recognition.evaluation.workers import Workers
 from action_recognition.model.store import is_model, load_stored
 from action_recognition.recordings.bags.bag import is_bag
-from action_recognition.recordings.labels.cutting import Labels, framed_fixes, read_cut_trials
+from action_recognition.recordings.labels.cutting import Labels, read_cut_trials
 from action_recognition.recordings.labels.spans import Span
+from action_recognition.recordings.sightings import framed_fixes
 from action_recognition.recordings.streams import open_recordings
 
 logger = logging.getLogger(__name__)

@@ -5,15 +5,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from action_recognition.base.errors import InputError
+from action_recognition.base.progress import Progress, silent
+from action_recognition.base.trials import Trial
+from action_recognition.model.store import is_model, load_stored
 from action_recognition.recordings.bags.bag import is_bag
-from action_recognition.recordings.labels.cutting import CLOCKS, Labels
+from action_recognition.recordings.labels.cutting import CLOCKS, Labels, read_cut_trials
+from action_recognition.recordings.origins import with_subject
 from action_recognition.recordings.selection import Selection
 from action_recognition.recordings.tables.cells import read_text
-from action_recognition.recordings.tables.sheets import Sheet, open_sheet
+from action_recognition.recordings.tables.sheets import Sheet, has_columns, open_sheet
 
 COLUMNS = (
     *("bag", "subject", "condition", "trajector", "landmark", "labels"),
-    *("label_clock", "fixed_frame", "odometry"),
+    *("label_clock", "fixed_frame", "odometry", "fold"),
 )
 
 
@@ -26,28 +30,34 @@ class Entry:
     labels: Labels | None = None
     subject: str = ""  # overrides those that the file or its labels name
     condition: str = ""
+    fold: str = ""
 
     @property
     def files(self) -> list[Path]:
         return [self.path, Path(self.labels.source)] if self.labels else [self.path]
 
+    def trials(self, progress: Progress = silent) -> list[Trial]:
+        if is_model(self.path):
+            trials = list(load_stored(self.path).demonstrations.values())
+        else:
+            trials = read_cut_trials(self.path, self.selection, self.labels, progress)
+        return with_subject(trials, self.subject)
+
+
+def entries_of(
+    path: Path, selection: Selection, *, labels: str = "", clock: str = "stamps"
+) -> list[Entry]:
+    """A manifest's entries, or the one entry that any other input is."""
+    if is_manifest(path, selection):
+        return read_manifest(path, selection, labels=labels, clock=clock)
+    return [Entry(path, selection, Labels(labels, clock) if labels else None)]
+
 
 def is_manifest(path: Path, selection: Selection) -> bool:
     """Whether it is a table that lists bags, and holds no positions."""
-    if not path.is_file() or is_bag(path):
+    if is_bag(path) or not has_columns(path, "bag"):
         return False
-    position = selection.columns.get("trajector_x", "trajector_x")
-    return not _has_columns(path, position) and any(
-        _has_columns(path, "bag", other) for other in ("labels", "subject")
-    )
-
-
-def _has_columns(path: Path, *names: str) -> bool:
-    try:
-        with open_sheet(path, names=names, required=names):
-            return True
-    except InputError:
-        return False
+    return not any(has_columns(path, selection.columns.get(x, x)) for x in ("trajector_x", "x"))
 
 
 def read_manifest(
@@ -90,6 +100,7 @@ def _entry(
         Labels(labels, clock) if labels else None,
         cells["subject"],
         cells["condition"],
+        cells["fold"],
     )
 
 

@@ -106,7 +106,9 @@ def read_fused(message: Any) -> FusedHypothesis:
 
 
 _EVENT_TIMES = ("start", "end", "decided")
-_EVENT_VALUES = tuple(name for name in ActionEvent._fields if name not in _EVENT_TIMES)
+_EVENT_VALUES = tuple(
+    name for name in ActionEvent._fields if name not in (*_EVENT_TIMES, "trajector", "landmark")
+)
 
 
 def event_message(event: ActionEvent) -> Any:
@@ -125,7 +127,8 @@ def read_event(message: Any) -> ActionEvent:
 
 
 def _set_step(message: Any, step: Step) -> None:
-    message.pair, message.track, message.episode, message.step, stamp, message.revision = step
+    message.pair, message.track, message.episode, message.step, stamp = step[:5]
+    message.revision = step.revision
     set_time(message.header.stamp, stamp)
 
 

@@ -7,8 +7,7 @@ from action_recognition.base.problems import Problems
 from action_recognition.base.readings import Reading
 from action_recognition.qtc.states import QtcState, Step
 from action_recognition.qtc.stream import Encoding, PairEncoder
-from action_recognition.scene.framing import Stream
-from action_recognition.scene.inputs import Inputs
+from action_recognition.scene.inputs import Inputs, Stream
 from action_recognition.scene.scene import Gone, Scene, Sighting
 from action_recognition.tracking.tracker import RARE_PERIOD
 
@@ -21,6 +20,7 @@ class QtcStage:
         self.scene = Scene(inputs, encoding.settings.tracking, self.problems)
         self.sampled_pairs: set[str] = set()  # those whose objects were ever seen together
         self._pairs = {pair.name: pair for pair in inputs.pairs}
+        self._inputs = inputs
         self._encoding = encoding
         self._episodes = count(first_episode)
         self._encoders: dict[Stream, PairEncoder] = {}
@@ -67,7 +67,7 @@ class QtcStage:
                     self._dropped += encoder.dropped
                 continue
             if encoder is None:
-                name = Step(stream.pair, stream.track)
+                name = Step(stream.pair, stream.track, objects=self._inputs.object_names(stream))
                 encoder = self._encoders[stream] = PairEncoder(name, self._encoding, self._episodes)
             samples = encoder.samples
             states += encoder.push(sighting.role, sighting.fix)

@@ -70,8 +70,8 @@ class EpisodeEncoder:
         return self._last._replace(step=step, compressed=False, ending=ending, delay=delay)
 
     def _step(self, index: int, stamp: int) -> Step:
-        pair, track, episode, _, _, revision = self._episode
-        return Step(pair, track, episode, index, stamp, revision)
+        pair, track, episode, _, _, revision, objects = self._episode
+        return Step(pair, track, episode, index, stamp, revision, objects)
 
 
 class EncodedTrial(NamedTuple):

@@ -20,6 +20,7 @@ class Step(NamedTuple):
     index: int = 0  # type: ignore[assignment]  # hides tuple.index, which has no use here
     stamp: int = 0
     revision: str = ""  # of the model; fixed for the episode
+    objects: tuple[str, str] = ("", "")  # the names of trajector and landmark
 
     @property
     def stream(self) -> tuple[str, str]:

@@ -1,7 +1,7 @@
 """A table or a bag as the readings that trackers would have delivered."""
 
 import logging
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
@@ -13,7 +13,9 @@ from action_recognition.base.readings import Reading
 from action_recognition.base.trials import Trial
 from action_recognition.recordings.bags.bag import Bag, Decode, is_bag, open_bag
 from action_recognition.recordings.bags.fixed_layout import SHORTCUT_TYPES, PositionShortcut
+from action_recognition.recordings.objects import choose_pairs, object_fixes
 from action_recognition.recordings.selection import Selection
+from action_recognition.recordings.tables.scene_tables import is_scene_table, read_objects
 from action_recognition.recordings.tables.trial_tables import read_trials
 from action_recognition.scene.absences import why_unpaired
 from action_recognition.scene.inputs import TF_STATIC_TOPIC, TF_TOPIC, Inputs
@@ -30,11 +32,12 @@ class Recording(NamedTuple):
     path: Path
     name: str  # of the trial, where a table has several
     inputs: Inputs
-    readings: Iterator[Reading]
+    readings: Iterable[Reading]
     size: int  # about how many readings there are
     start: int  # a bag's first receive time, or a table's first stamp
     bag: Bag | None = None
     trial: Trial | None = None
+    objects: Collection[str] = ()  # a scene table's ids, chosen or not
 
     def conclude(self, scene: Scene, problems: Problems, paired: Collection[str]) -> None:
         """Warn of what went wrong. Refuse the recording if none of its pairs is in `paired`."""
@@ -50,13 +53,20 @@ class Recording(NamedTuple):
 
 @contextmanager
 def open_recordings(path: Path, selection: Selection) -> Iterator[list[Recording]]:
-    """A bag is one recording, and is read as a stream. A table has one for each trial."""
+    """A bag or a scene table is one recording. A trial table has one for each trial."""
     if is_bag(path):
         inputs = selection.inputs(path)
         with open_bag(path) as bag:
             readers = bag_readers(bag, inputs)
             size = sum(bag.topics[topic].count for topic in readers)
             yield [Recording(path, "", inputs, _readings(bag, readers), size, bag.start, bag)]
+        return
+    if is_scene_table(path, selection.columns):
+        objects = read_objects(path, columns=selection.columns)
+        inputs = choose_pairs(path, objects, selection)
+        start = min(int(track.stamps[0]) for track in objects.values())
+        fixes, size = object_fixes(objects, inputs)
+        yield [Recording(path, "", inputs, fixes, size, start, objects=list(objects))]
         return
     trials = read_trials(path, columns=selection.columns)
     yield [

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from action_recognition.base.problems import Problems
 from action_recognition.base.readings import TIMELESS, Fix
 from action_recognition.base.trials import LANDMARK, TRAJECTOR
-from action_recognition.scene.inputs import Pair
+from action_recognition.scene.inputs import Pair, Stream
 from action_recognition.scene.transforms import MAX_WAIT, FrameTree
 from action_recognition.tracking.tracker import REWIND, is_valid
 
@@ -14,18 +14,6 @@ ANY_FRAME = "*"  # of a fixed point that was given without one
 _MAX_WAITING = 5000
 _FEW_DROPS = 30  # so many in a row are lost where TF starts, stops or jumps back
 _ROLES = (LANDMARK, TRAJECTOR)
-
-
-class Stream(NamedTuple):
-    """Two particular objects."""
-
-    pair: str
-    trajector: str = ""  # track ids, where a source reports many objects
-    landmark: str = ""
-
-    @property
-    def track(self) -> str:
-        return ",".join(filter(None, self[1:]))
 
 
 class Framed(NamedTuple):

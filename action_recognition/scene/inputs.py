@@ -1,7 +1,7 @@
 """Which objects to watch, as users name them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,12 +11,12 @@ from action_recognition.base.trials import LANDMARK, TRAJECTOR
 from action_recognition.tracking.tracker import is_valid
 
 TF_TOPIC, TF_STATIC_TOPIC = "/tf", "/tf_static"
-_TF, _POINT = "tf:", "point:"
+_TF, POINT = "tf:", "point:"
 _FORMS = "a topic, TOPIC#MARKER_NAMESPACE, tf:FRAME, tf:PATTERN* or point:X,Y[,Z][@FRAME]"
 
 
 class Source(NamedTuple):
-    """Where one side of a pair comes from. Exactly one of topic, frame and point is set."""
+    """Where one side of a pair comes from. Exactly one of topic, frame, point and ids is set."""
 
     name: str
     topic: str = ""
@@ -24,12 +24,13 @@ class Source(NamedTuple):
     frame: str = ""  # a frame, or a pattern with * and ?
     point: Vector | None = None
     point_frame: str | None = None  # by default, whichever the pair is in
+    ids: str = ""  # an id in a file of named objects, or a pattern with * and ?
 
     @classmethod
     def parse(cls, name: str) -> "Source":
         name = name.strip()
-        if name.startswith(_POINT):
-            numbers, has_frame, frame = name.removeprefix(_POINT).partition("@")
+        if name.startswith(POINT):
+            numbers, has_frame, frame = name.removeprefix(POINT).partition("@")
             try:
                 x, y, z = (*map(float, numbers.split(",")), 0.0)[: 3 + (numbers.count(",") > 2)]
             except ValueError:
@@ -48,7 +49,15 @@ class Source(NamedTuple):
 
     @property
     def is_pattern(self) -> bool:
-        return any(sign in self.frame for sign in "*?")
+        return any(sign in self.frame + self.ids for sign in "*?")
+
+    def object_name(self, track: str) -> str:
+        if self.frame or self.ids:
+            return track or self.frame or self.ids
+        if not track:
+            return self.topic or self.name
+        # A marker's name is the same whether or not its namespace was asked for.
+        return f"{self.name}/{track}" if self.namespace else f"{self.topic}#{track}"
 
 
 class Pair(NamedTuple):
@@ -57,23 +66,41 @@ class Pair(NamedTuple):
     landmark: Source
 
     @classmethod
-    def of(cls, trajector: str, landmark: str, name: str = "") -> "Pair":
-        pair = cls(name, Source.parse(trajector), Source.parse(landmark))
+    def of(
+        cls,
+        trajector: str,
+        landmark: str,
+        name: str = "",
+        source_of: Callable[[str], Source] = Source.parse,
+    ) -> "Pair":
+        pair = cls(name, source_of(trajector), source_of(landmark))
         if pair.trajector.point:
             raise InputError(f"The trajector {trajector} cannot move. Make the point the landmark.")
         return pair
 
     @classmethod
-    def parse(cls, text: str) -> "Pair":
+    def parse(cls, text: str, source_of: Callable[[str], Source] = Source.parse) -> "Pair":
         """From `NAME=TRAJECTOR,LANDMARK`."""
         name, _, sources = text.partition("=")
         trajector, _, landmark = sources.partition(",")
         if not name.strip() or not landmark:
             raise InputError(f"{text!r} names no pair. Give NAME=TRAJECTOR,LANDMARK.")
-        return cls.of(trajector, landmark, name.strip())
+        return cls.of(trajector, landmark, name.strip(), source_of)
 
     def source(self, role: str) -> Source:
         return self.trajector if role == TRAJECTOR else self.landmark
+
+
+class Stream(NamedTuple):
+    """Two particular objects."""
+
+    pair: str
+    trajector: str = ""  # track ids, where a source reports many objects
+    landmark: str = ""
+
+    @property
+    def track(self) -> str:
+        return ",".join(filter(None, self[1:]))
 
 
 @dataclass(frozen=True)
@@ -86,6 +113,11 @@ class Inputs:
         names = [pair.name for pair in self.pairs]
         if len(set(names)) < len(names):
             raise InputError(f"Two pairs have the same name, among {names}. Rename one.")
+
+    def object_names(self, stream: Stream) -> tuple[str, str]:
+        """The names by which events and label tables know the stream's trajector and landmark."""
+        _, trajector, landmark = next(pair for pair in self.pairs if pair.name == stream.pair)
+        return trajector.object_name(stream.trajector), landmark.object_name(stream.landmark)
 
     @property
     def sources(self) -> list[Source]:

@@ -8,8 +8,8 @@ from action_recognition.base.readings import SECOND, TIMELESS, Crowd, Fix, Readi
 from action_recognition.base.trials import LANDMARK, TRAJECTOR
 from action_recognition.scene.clocks import ClockCheck
 from action_recognition.scene.frame_sources import FrameSources
-from action_recognition.scene.framing import ANY_FRAME, Framed, PairFraming, Stream
-from action_recognition.scene.inputs import Inputs, Pair
+from action_recognition.scene.framing import ANY_FRAME, Framed, PairFraming
+from action_recognition.scene.inputs import Inputs, Pair, Stream
 from action_recognition.scene.tracks import MAX_TRACKS, Tracks
 from action_recognition.scene.transforms import MAX_WAIT, FrameTree, is_world_frame
 from action_recognition.tracking.settings import TrackingSettings
@@ -24,7 +24,8 @@ class Gone(NamedTuple):
 
 Sighting: TypeAlias = Framed | Gone
 
-MAX_STREAMS = 256  # pairs of objects that are followed at once
+MAX_STREAMS = 4096  # pairs of objects that are followed at once
+_MAX_TOPIC_STREAMS = 256  # of topics and TF, which the nodes must keep up with
 _SWEEP_PERIOD = SECOND // 2
 _TIME_JUMP = 2 * SECOND
 _BACKLOG = 256  # fixes of one object
@@ -44,7 +45,9 @@ class Scene:
         self.tree = FrameTree()
         self._inputs, self._problems = inputs, problems
         self._frame_sources = FrameSources(inputs.sources, self.tree)
-        self._tracks = {source.name: Tracks(settings) for source in inputs.sources}
+        self._tracks = {x.name: Tracks(settings, trusted=bool(x.ids)) for x in inputs.sources}
+        self._has_ids = any(source.ids for source in inputs.sources)
+        self._max_streams = MAX_STREAMS if self._has_ids else _MAX_TOPIC_STREAMS
         self._clocks = {pair.name: ClockCheck(pair, problems) for pair in inputs.pairs}
         self._framings: dict[tuple[str, str, str], PairFraming] = {}  # by Stream
         self._dropped = 0
@@ -162,14 +165,14 @@ class Scene:
                     continue
                 tracks = (track, other_track) if role == TRAJECTOR else (other_track, track)
                 framing = self._framings.get((pair.name, *tracks))
-                if framing is None and is_seen:
+                if framing is None and is_seen and not _is_one_object(pair, *tracks):
                     framing = self._open(Stream(pair.name, *tracks), pair, role, _since(other, fix))
                 if framing:
                     sightings += framing.push(role, fix)
         return sightings
 
     def _open(self, stream: Stream, pair: Pair, role: str, others: list[Fix]) -> PairFraming | None:
-        if len(self._framings) >= MAX_STREAMS:
+        if len(self._framings) >= self._max_streams:
             self._dropped += 1
             self._report_crowding()
             return None
@@ -185,11 +188,15 @@ class Scene:
             self._problems.report(f"same {pair.name}", message)
 
     def _report_crowding(self) -> None:
-        self._problems.report(
-            "crowding",
-            f"Up to {MAX_TRACKS} objects a source and {MAX_STREAMS} pairs are followed, and there "
-            "are more. Filter the tracker's output, as TOPIC#NAMESPACE does for markers.",
-        )
+        if self._has_ids:
+            message = f"Up to {MAX_STREAMS} pairs are followed, and there are more. Choose fewer."
+        else:
+            message = (
+                f"Up to {MAX_TRACKS} objects a source and {_MAX_TOPIC_STREAMS} pairs are followed, "
+                "and there are more. Filter the tracker's output, as TOPIC#NAMESPACE does for "
+                "markers."
+            )
+        self._problems.report("crowding", message)
 
     def _sweep(self, speaker: str, now: int) -> list[Sighting]:
         """Let go of the objects that have left, among the sources on the speaker's clock."""
@@ -212,6 +219,11 @@ class Scene:
                             self._dropped += self._framings.pop(stream).dropped
                             gone.append(Gone(stream))
         return gone
+
+
+def _is_one_object(pair: Pair, trajector: str, landmark: str) -> bool:
+    """Two patterns, or a pattern and a name, may match the same id or frame."""
+    return pair.trajector.object_name(trajector) == pair.landmark.object_name(landmark)
 
 
 def _since(backlog: deque[Fix], first: Fix) -> list[Fix]:

@@ -36,11 +36,13 @@ class _Track:
 class Tracks:
     """Gives each fix of a source with many objects an id that lasts.
 
-    A new id that turns up where a track has just fallen silent is that track, renamed.
+    A new id that turns up where a track has just fallen silent is that track, renamed, unless
+    the ids are `trusted`.
     """
 
-    def __init__(self, settings: TrackingSettings) -> None:
+    def __init__(self, settings: TrackingSettings, *, trusted: bool = False) -> None:
         self.settings = settings
+        self._trusted = trusted
         self.refused = 0  # fixes of objects beyond MAX_TRACKS
         self._tracks: dict[str, _Track] = {}
         self._on_probation: dict[str, list[Fix]] = {}
@@ -52,6 +54,12 @@ class Tracks:
         if not is_valid(fix.position):
             return []
         self._note(fix.stamp)
+        if self._trusted:
+            if known := self._tracks.get(fix.track):
+                known.update(fix)
+            else:
+                self._tracks[fix.track] = _Track(fix)
+            return [fix]
         for name, track in self._tracks.items():
             if fix.track in track.names:
                 track.update(fix)

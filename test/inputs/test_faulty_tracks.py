@@ -125,7 +125,8 @@ def test_zero_stamps_give_receive_time_and_one_warning(robot_model, clean, bag_o
         [(topic, fix.stamp, ROS2.pose_stamped(0, fix.position)) for fix in own]
         for topic, own in zip(("/person", "/robot"), both(), strict=True)
     ]
-    assert play_bag(robot_model, bag_of(*lists)).events == clean.events
+    named = [x._replace(trajector="/person", landmark="/robot") for x in clean.events]
+    assert play_bag(robot_model, bag_of(*lists)).events == named
     [warning] = caplog.messages
     assert "/person has zero stamps" in warning
 

@@ -14,7 +14,10 @@ FIVE = ("qtc", "hmm", "lstm", "sa_pomdp", "arbiter")
 
 
 def comparable(events):
-    return [event._replace(episode=0, confidence=round(event.confidence, 4)) for event in events]
+    return [
+        x._replace(episode=0, confidence=round(x.confidence, 4), trajector="", landmark="")
+        for x in events
+    ]
 
 
 def test_five_nodes_give_the_same_actions_as_offline(

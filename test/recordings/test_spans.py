@@ -2,7 +2,12 @@ import pytest
 
 from action_recognition.base.errors import InputError
 from action_recognition.recordings.bags.bag import open_bag
-from action_recognition.recordings.labels.spans import Span, read_spans, spans_from_topic
+from action_recognition.recordings.labels.spans import (
+    Span,
+    read_spans,
+    spans_from_topic,
+    write_spans,
+)
 from support.bags import ROS2, write_bag
 
 
@@ -18,7 +23,6 @@ def test_a_label_table_is_read_from_its_origin(tmp_path):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ("", "no rows"),
         ("2,1,push", "line 2: the end '1' is not after the start '2'"),
         ("1,2,", "line 2: the label is empty"),
         ("0:01,0:02,push", "line 2: '0:01' in column 'start'"),
@@ -28,6 +32,16 @@ def test_a_bad_label_table_is_named(tmp_path, rows, message):
     path = tmp_path / "labels.csv"
     path.write_text("start,end,label\n" + rows)
     with pytest.raises(InputError, match=message):
+        read_spans(path)
+
+
+def test_a_label_table_may_name_the_pair_or_hold_no_span(tmp_path):
+    path = tmp_path / "labels.csv"
+    for spans in ([Span(1, 2, "lift", "", "=hand", "007"), Span(3, 4, "rest")], []):
+        write_spans(path, spans)
+        assert read_spans(path) == spans
+    path.write_text("start,end,label,trajector,landmark\n1,2,lift,cup,cup\n")
+    with pytest.raises(InputError, match="line 2: 'cup' is both trajector and landmark"):
         read_spans(path)
 
 

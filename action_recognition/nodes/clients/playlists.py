@@ -14,8 +14,10 @@ from action_recognition.base.trials import LANDMARK, TRAJECTOR, Trial
 from action_recognition.nodes.conversions import set_point, set_time, stamp_of
 from action_recognition.nodes.subscriptions import message_class
 from action_recognition.recordings.bags.bag import Bag, is_bag, open_bag
+from action_recognition.recordings.objects import only_pair
 from action_recognition.recordings.selection import Selection
 from action_recognition.recordings.streams import bag_readers
+from action_recognition.recordings.tables.scene_tables import is_scene_table, read_objects
 from action_recognition.recordings.tables.trial_tables import read_trials
 from action_recognition.scene.inputs import TF_STATIC_TOPIC, TF_TOPIC, Source
 
@@ -52,13 +54,19 @@ def open_playlist(path: Path, selection: Selection) -> Iterator[Playlist]:
 
 
 def _of_table(path: Path, selection: Selection) -> Playlist:
+    if is_scene_table(path, selection.columns):
+        trial = only_pair(path, read_objects(path, columns=selection.columns), selection)
+        return _of_trials(path, [trial], {TRAJECTOR: TRAJECTOR, LANDMARK: LANDMARK})
     topics = {TRAJECTOR: selection.trajector or TRAJECTOR, LANDMARK: selection.landmark or LANDMARK}
     for name in topics.values():
         if Source.parse(name).topic != name:
             raise InputError(
                 f"{path} is a table, which is replayed on plain topics, not on {name}."
             )
-    trials = read_trials(path, columns=selection.columns)
+    return _of_trials(path, read_trials(path, columns=selection.columns), topics)
+
+
+def _of_trials(path: Path, trials: Sequence[Trial], topics: dict[str, str]) -> Playlist:
     if any(np.abs(trial.trajector.stamps).max() >= _LAST_STAMP for trial in trials):
         raise InputError(f"{path} has times that ROS stamps cannot hold. Give them in seconds.")
     types = dict.fromkeys(topics.values(), PoseStamped)

@@ -1,41 +1,36 @@
 """Cuts labelled trials out of a continuous recording."""
 
 import logging
-import math
-from array import array
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-
-import numpy as np
+from typing import NamedTuple
 
 from action_recognition.base.errors import InputError
-from action_recognition.base.problems import Problems
 from action_recognition.base.progress import Progress, silent
-from action_recognition.base.readings import SECOND, Fix
-from action_recognition.base.trials import LANDMARK, TRAJECTOR, Track, Trial
+from action_recognition.base.trials import Trial
 from action_recognition.recordings.bags.bag import is_bag
+from action_recognition.recordings.labels.pairs import PairIndex, chosen_spans
+from action_recognition.recordings.labels.pieces import unlabelled_pieces
 from action_recognition.recordings.labels.spans import Span, read_spans, spans_from_topic
+from action_recognition.recordings.origins import with_background
 from action_recognition.recordings.selection import Selection
+from action_recognition.recordings.sightings import SeenPair, seen_pairs
 from action_recognition.recordings.streams import Recording, open_recordings
+from action_recognition.recordings.tables.positions import check_period
+from action_recognition.recordings.tables.scene_tables import is_scene_table
 from action_recognition.recordings.tables.trial_tables import read_trials
-from action_recognition.scene.framing import Framed, Stream
-from action_recognition.scene.scene import Scene
-from action_recognition.tracking.settings import TrackingSettings
-from action_recognition.tracking.tracker import RARE_PERIOD, REWIND, is_valid
 
 CLOCKS = ("stamps", "start")
 _EVERYTHING = Span(-(2**62), 2**62, "")
-_LATE = SECOND // 5  # into a span, for the landmark's first fix
-_BRIEF = 0.25  # of the longest track in a span
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Labels:
-    """A table `start,end,label[,subject]`, or a string topic of the bag.
+    """A label table, or a string topic of the bag.
 
     A table's seconds are on the `clock` of the header stamps, or count from the recording's start.
     """
@@ -59,147 +54,84 @@ class Labels:
         return spans, is_relative and recording.bag is not None
 
 
+class Cut(NamedTuple):
+    """What labels make of a recording."""
+
+    trials: list[Trial]  # the labelled ones or, if there is none, the background
+    spans: list[Span]  # on the stamps' clock, with those in which the objects are not seen
+    pairs: list[SeenPair]
+
+
 def read_cut_trials(
     path: Path, selection: Selection, labels: Labels | None = None, progress: Progress = silent
 ) -> list[Trial]:
-    """A table's own trials, or a stream's labelled spans. Without labels a bag is one trial."""
-    if labels is None and not is_bag(path):
-        return _often_sampled(path, read_trials(path, columns=selection.columns))
+    """A trial table's own trials, or a recording's labelled spans.
+
+    Without labels, a bag or a scene table is one trial. With labels that hold no span, it is
+    all background: trials with an origin and no label.
+    """
+    if labels is None and not is_bag(path) and not is_scene_table(path, selection.columns):
+        trials = read_trials(path, columns=selection.columns)
+        check_period(path, (trial.trajector for trial in trials))
+        return trials
     with open_recordings(path, selection) as recordings:
-        if len(recordings) > 1:
-            raise InputError(f"{path} is already cut into trials. Give it without --labels.")
-        spans, by_receipt = labels.read(recordings[0]) if labels else ([_EVERYTHING], False)
-        trials = _cut(recordings[0], spans, by_receipt, progress)
-    found = [trial for trial in trials if trial]
-    if not found:
+        recording = only_recording(recordings)
+        if labels:
+            return cut_recording(recording, labels, progress).trials
+        return [_whole(recording, progress)]
+
+
+def only_recording(recordings: Sequence[Recording]) -> Recording:
+    if len(recordings) > 1:
+        path = recordings[0].path
+        raise InputError(f"{path} is already cut into trials. Give it without --labels.")
+    return recordings[0]
+
+
+def cut_recording(recording: Recording, labels: Labels, progress: Progress = silent) -> Cut:
+    written, by_receipt = labels.read(recording)
+    pairs = [lap for pair in seen_pairs(recording, by_receipt, progress) for lap in pair.laps()]
+    chosen = chosen_spans(written, pairs, recording, labels.source)
+    usual_subject = recording.trial.subject if recording.trial else ""
+    index = PairIndex(pairs)
+    trials, spans, missed = [], [], []
+    labelled: dict[tuple[str, str], list[Span]] = defaultdict(list)
+    for number, given in chosen.items():
+        span = given._replace(subject=given.subject or usual_subject)
+        if found := index.cut(span):
+            pair, trial = found
+            trials.append(replace(trial, name=f"{recording.path.name}:{number}"))
+            labelled[pair.names].append(span)
+        else:
+            missed.append(str(number))
+            labelled[span.names].append(span)
+        if near := pair if found else _nearest_in_time(pairs, span):
+            spans.append(
+                span._replace(start=near.stamp_at(span.start), end=near.stamp_at(span.end))
+            )
+    subjects = {span.subject for span in spans} or {usual_subject}
+    subject = subjects.pop() if len(subjects) == 1 else ""
+    background = [
+        piece for pair in pairs for piece in unlabelled_pieces(pair, labelled[pair.names], subject)
+    ]
+    if not trials and (chosen or not background):
         raise InputError(
-            f"{path} has no motion within the labels{f' of {labels.source}' if labels else ''}. "
+            f"{recording.path} has no motion within the labels of {labels.source}. "
             "Check --label-clock: times are header stamps, or else seconds from the start."
         )
-    if missed := [str(number) for number, trial in enumerate(trials, start=1) if not trial]:
-        logger.warning("%s: the objects are not seen during labels %s.", path, ", ".join(missed))
-    return found
-
-
-def _often_sampled(path: Path, trials: list[Trial]) -> list[Trial]:
-    intervals = np.concatenate([trial.trajector.intervals for trial in trials])
-    if len(intervals) and (period := np.median(intervals)) > RARE_PERIOD:
-        raise InputError(
-            f"{path} has rows {period:.3g} s apart, and motion is read only from rows up to "
-            f"{RARE_PERIOD} s apart. Give t in seconds."
+    if missed:
+        logger.warning(
+            "%s: the objects are not seen during labels %s.", recording.path, ", ".join(missed)
         )
-    return trials
+    return Cut(with_background(trials + background)[: len(trials)] or background, spans, pairs)
 
 
-def framed_fixes(recording: Recording, progress: Progress = silent) -> Iterator[Framed]:
-    """Every pair's fixes, each pair in one frame."""
-    problems = Problems()
-    scene = Scene(recording.inputs, TrackingSettings(), problems)
-    seen = set()
-
-    def sightings() -> Iterator[object]:
-        for reading in progress(recording.readings, f"Reading {recording.path.name}"):
-            yield from scene.push(reading)
-        yield from scene.flush()
-
-    for sighting in sightings():
-        if isinstance(sighting, Framed) and is_valid(sighting.fix.position):
-            seen.add((sighting.stream.pair, sighting.role))
-            yield sighting
-    paired = {pair for pair, role in seen if role == TRAJECTOR and (pair, LANDMARK) in seen}
-    recording.conclude(scene, problems, paired - scene.skewed_pairs)
+def _nearest_in_time(pairs: Sequence[SeenPair], span: Span) -> SeenPair | None:
+    return min(pairs, key=lambda x: max(x.first - span.end, span.start - x.last), default=None)
 
 
-class _Take:
-    """The fixes of two objects during one span, in one frame."""
-
-    def __init__(self, landmark: Fix | None) -> None:
-        """`landmark` is its last fix ahead of the span: it may be published rarely, or once."""
-        self.least_distance = math.inf
-        self._looped: set[str] = set()
-        self._earlier = self._landmark = landmark
-        self._stamps = {role: array("q") for role in (TRAJECTOR, LANDMARK)}
-        self._positions = {role: array("d") for role in (TRAJECTOR, LANDMARK)}
-
-    @property
-    def size(self) -> int:
-        return len(self._stamps[TRAJECTOR]) if self._landmark else 0
-
-    def has_looped(self, role: str, stamp: int) -> bool:
-        stamps = self._stamps[role]
-        if stamps and stamp < stamps[-1] - REWIND:
-            self._looped.add(role)
-        return role in self._looped
-
-    def add(self, role: str, fix: Fix) -> None:
-        if role == LANDMARK:
-            self._landmark = fix
-        elif self._landmark:
-            distance = math.dist(fix.position, self._landmark.position)
-            self.least_distance = min(self.least_distance, distance)
-        self._stamps[role].append(fix.stamp)
-        self._positions[role].extend(fix.position)
-
-    def trial(self, span: Span, name: str) -> Trial:
-        trajector, landmark = (
-            Track(np.array(self._stamps[role]), np.array(self._positions[role]).reshape(-1, 3))
-            for role in (TRAJECTOR, LANDMARK)
-        )
-        start = int(trajector.stamps[0])
-        if self._earlier and not (landmark.stamps < start + _LATE).any():
-            landmark = Track(
-                np.append(np.clip(self._earlier.stamp, start - SECOND, start), landmark.stamps),
-                np.vstack([self._earlier.position, landmark.positions]),
-            )
-        return Trial(
-            trajector=trajector,
-            landmark=landmark,
-            name=name,
-            label=span.label,
-            subject=span.subject,
-        )
-
-
-def _closest(takes: Collection[_Take]) -> _Take | None:
-    """Of several pairs or tracks. One that is seen only briefly may be a false detection."""
-    least = max(2, _BRIEF * max((take.size for take in takes), default=0))
-    lasting = (take for take in takes if take.size >= least)
-    return min(lasting, key=lambda take: take.least_distance, default=None)
-
-
-def _cut(
-    recording: Recording, spans: Sequence[Span], by_receipt: bool, progress: Progress
-) -> list[Trial | None]:
-    takes: list[dict[tuple[Stream, str], _Take]] = [{} for _ in spans]
-    landmarks: dict[tuple[Stream, str], Fix] = {}
-    spans_at: dict[int, list[int]] = defaultdict(list)  # by second, so that no fix meets them all
-    for stream, role, fix in framed_fixes(recording, progress):
-        moment = fix.received if by_receipt and fix.received is not None else fix.stamp
-        second = moment // SECOND
-        if second not in spans_at:
-            spans_at[second] = [
-                index
-                for index, span in enumerate(spans)
-                if span.start // SECOND <= second <= span.end // SECOND
-            ]
-        key = stream, fix.frame
-        for index in spans_at[second]:
-            span = spans[index]
-            if span.start <= moment <= span.end:
-                if key not in takes[index]:
-                    takes[index][key] = _Take(landmarks.get(key))
-                # In a looped recording, a label's stamps come round again.
-                if (
-                    by_receipt
-                    or not span.label
-                    or not takes[index][key].has_looped(role, fix.stamp)
-                ):
-                    takes[index][key].add(role, fix)
-        if role == LANDMARK:
-            landmarks[key] = fix
-    stem = recording.path.name
-    nearest = (_closest(each.values()) for each in takes)
-    return [
-        take.trial(span, f"{stem}:{number}" if span.label else stem) if take else None
-        for number, (span, take) in enumerate(zip(spans, nearest, strict=True), start=1)
-    ]
+def _whole(recording: Recording, progress: Progress) -> Trial:
+    pairs = seen_pairs(recording, recording.bag is not None, progress)
+    if not (found := PairIndex(pairs).cut(_EVERYTHING)):
+        raise InputError(f"{recording.path} has no motion: no pair is seen more than once.")
+    return replace(found[1], name=recording.path.name, origin="", span=None)

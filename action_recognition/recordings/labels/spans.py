@@ -10,7 +10,6 @@ from action_recognition.recordings.tables.cells import read_text, seconds_cell, 
 from action_recognition.recordings.tables.sheets import open_sheet
 from action_recognition.recordings.tables.trial_tables import write_table
 
-_REQUIRED = ("start", "end", "label")
 LABEL_TYPE = "std_msgs/msg/String"
 
 
@@ -21,18 +20,23 @@ class Span(NamedTuple):
     end: int
     label: str
     subject: str = ""
+    trajector: str = ""  # the objects' names; an empty one leaves the choice open
+    landmark: str = ""
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.trajector, self.landmark
 
 
 def read_spans(path: Path, *, origin: int = 0) -> list[Span]:
-    """Read a table `start,end,label[,subject]`, in seconds after `origin` (nanoseconds)."""
+    """Read a label table, in seconds after `origin` (nanoseconds). It may have no rows."""
     spans = []
-    with open_sheet(path, names=(*_REQUIRED, "subject"), required=_REQUIRED) as sheet:
-        for start, end, label, subject in sheet.rows():
+    with open_sheet(path, names=Span._fields, required=Span._fields[:3]) as sheet:
+        for start, end, *texts in sheet.rows():
             span = Span(
                 origin + sheet.numbers.nanoseconds(start, "start"),
                 origin + sheet.numbers.nanoseconds(end, "end"),
-                read_text(label),
-                read_text(subject),
+                *map(read_text, texts),
             )
             if span.end <= span.start:
                 raise sheet.error(
@@ -41,18 +45,21 @@ def read_spans(path: Path, *, origin: int = 0) -> list[Span]:
                 )
             if not span.label:
                 raise sheet.error("the label is empty. Name the action, or delete the row")
+            if span.trajector and span.trajector == span.landmark:
+                raise sheet.error(
+                    f"{span.trajector!r} is both trajector and landmark. Name two objects"
+                )
             spans.append(span)
-    if not spans:
-        raise InputError(f"{path} has a header but no rows. Add one for each action.")
     return spans
 
 
 def write_spans(path: Path, spans: Iterable[Span]) -> None:
     rows = [
-        [seconds_cell(start), seconds_cell(end), text_cell(label), text_cell(subject)]
-        for start, end, label, subject in spans
+        [seconds_cell(start), seconds_cell(end), *map(text_cell, texts)]
+        for start, end, *texts in spans
     ]
-    write_table(path, [Span._fields, *rows])
+    width = None if any(any(row[-2:]) for row in rows) else -2
+    write_table(path, [row[:width] for row in (Span._fields, *rows)])
 
 
 def spans_from_topic(bag: Bag, topic: str) -> list[Span]:

@@ -36,7 +36,7 @@ class Sheet:
         self, path: Path, lines: Iterator[str], titles: Mapping[str, str], required: Sequence[str]
     ) -> None:
         self._path = path
-        top = list(itertools.islice(lines, MAX_LINES_ABOVE_HEADER + 1))
+        top = _top(lines)
         self._header = _find_header(path, top, [titles[name] for name in required])
         self._reader = csv.reader(
             itertools.chain(top[self._header.lines_above + 1 :], lines),
@@ -100,13 +100,36 @@ def open_sheet(
         if name not in names:
             raise InputError(f"There is no column {name!r} to map. Use one of: {', '.join(names)}.")
     titles = {name: columns.get(name, name) for name in names}
+    with _open_lines(path, check_size=True) as lines:
+        yield Sheet(path, lines, titles, list(dict.fromkeys([*required, *columns])))
+
+
+def has_columns(path: Path, *titles: str) -> bool:
+    """Whether it is a table with these titles. Only its top is read, and never a pipe's."""
+    if not path.is_file():
+        return False
+    try:
+        with _open_lines(path, check_size=False) as lines:
+            _find_header(path, _top(lines), titles)
+    except InputError:
+        return False
+    return True
+
+
+def _top(lines: Iterator[str]) -> list[str]:
+    return list(itertools.islice(lines, MAX_LINES_ABOVE_HEADER + 1))
+
+
+@contextmanager
+def _open_lines(path: Path, *, check_size: bool) -> Iterator[Iterator[str]]:
     try:
         with path.open("rb") as file:
             content = gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP_MAGIC) else file
-            _check_size(path, content)
-            content.seek(0)
+            if check_size:
+                _check_size(path, content)
+                content.seek(0)
             with io.TextIOWrapper(content, encoding="utf-8-sig", newline="") as lines:
-                yield Sheet(path, lines, titles, list(dict.fromkeys([*required, *columns])))
+                yield lines
     except UnicodeDecodeError:
         raise InputError(f"{path} {_SAVE_AS_UTF8}.") from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
@@ -147,7 +170,7 @@ def _find_header(path: Path, top: Sequence[str], required: Sequence[str]) -> _He
     raise InputError(
         f"{path}, line {header.lines_above + 1}: no column {_listed(missing)} among "
         f"{_listed(header.titles[:30])}. Name the columns so in a header row, separated by commas, "
-        "semicolons or tabs. --column maps a trial table's other titles."
+        "semicolons or tabs. --column maps a trial or scene table's other titles."
     )
 
 

@@ -13,14 +13,16 @@ from action_recognition.base.arrays import Floats, Ints
 from action_recognition.base.atomic_files import replacing
 from action_recognition.base.errors import InputError
 from action_recognition.base.trials import LANDMARK, TRAJECTOR, Track, Trial
+from action_recognition.recordings.origins import linked_runs
 from action_recognition.recordings.tables.cells import read_text, seconds_cell, text_cell
 from action_recognition.recordings.tables.grouping import Group, Grouping, Identity
+from action_recognition.recordings.tables.positions import mark_unseen
 from action_recognition.recordings.tables.sheets import Sheet, open_sheet
 
 _TEXTS = ("trial", "subject", "label")
-_COORDINATES = tuple(f"{role}_{axis}" for role in (TRAJECTOR, LANDMARK) for axis in "xyz")
-_REQUIRED = ("t", *(name for name in _COORDINATES if not name.endswith("_z")))
-COLUMNS = (*_TEXTS, "t", *_COORDINATES)
+COORDINATES = tuple(f"{role}_{axis}" for role in (TRAJECTOR, LANDMARK) for axis in "xyz")
+_REQUIRED = ("t", *(name for name in COORDINATES if not name.endswith("_z")))
+COLUMNS = (*_TEXTS, "t", *COORDINATES)
 
 logger = logging.getLogger(__name__)
 
@@ -40,12 +42,11 @@ def read_trials(path: Path, *, columns: Mapping[str, str] = {}) -> list[Trial]:
             "%s: left out %r, a last trial of one row, like a row of totals.", path, name
         )
     positions = [np.frombuffer(group.coordinates).reshape(-1, 2, 3) for group in groups]
-    has_z = np.any([np.isfinite(both[:, :, 2]).any(axis=0) for both in positions], axis=0)
+    for side in (0, 1):
+        mark_unseen([both[:, side] for both in positions])
     is_stream = len(groups) == 1 and not groups[0].identity.label
     trials = []
     for number, (group, both) in enumerate(zip(groups, positions, strict=True), start=1):
-        both[:, ~has_z, 2] = 0.0
-        both[~np.isfinite(both).all(axis=2)] = np.nan
         stamps = np.frombuffer(group.stamps, dtype=np.int64)
         trials.append(
             Trial(
@@ -56,7 +57,7 @@ def read_trials(path: Path, *, columns: Mapping[str, str] = {}) -> list[Trial]:
                 label=group.identity.label,
             )
         )
-    return trials
+    return trials if any(group.identity.name for group in groups) else linked_runs(trials)
 
 
 def _read_groups(sheet: Sheet) -> list[Group]:
@@ -72,7 +73,7 @@ def _read_groups(sheet: Sheet) -> list[Group]:
         group.coordinates.extend(
             [
                 number(cell, column) if cell else math.nan
-                for cell, column in zip(coordinates, _COORDINATES, strict=True)
+                for cell, column in zip(coordinates, COORDINATES, strict=True)
             ]
         )
     return grouping.groups
@@ -100,8 +101,8 @@ def _table(trials: Sequence[Trial]) -> Iterator[list[str]]:
         for trial in trials
         for track in (trial.trajector, trial.landmark)
     )
-    axes = [place for place, name in enumerate(_COORDINATES) if has_z or name in _REQUIRED]
-    yield [*(_TEXTS[place] for place in texts), "t", *(_COORDINATES[place] for place in axes)]
+    axes = [place for place, name in enumerate(COORDINATES) if has_z or name in _REQUIRED]
+    yield [*(_TEXTS[place] for place in texts), "t", *(COORDINATES[place] for place in axes)]
     for trial, identity in zip(trials, identities, strict=True):
         lead = [text_cell(identity[place]) for place in texts]
         stamps, coordinates = _shared_rows(trial)

@@ -1,0 +1,107 @@
+"""Stretches of one pair's tracks, as views of the objects' arrays."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from action_recognition.base.readings import SECOND
+from action_recognition.base.trials import Track, Trial
+from action_recognition.recordings.labels.spans import Span
+from action_recognition.recordings.sightings import SeenObject, SeenPair
+
+_LATE = SECOND // 5  # into a span, for an object's first fix
+_OCCLUDED_PERIODS = 3.5
+_MAX_OCCLUSION = 5 * SECOND  # across which a piece reaches for a fix
+
+
+def labelled_piece(pair: SeenPair, span: Span) -> Trial | None:
+    """The pair's motion during the span, or None if there is too little of it."""
+    start, end = max(span.start, pair.first), min(span.end, pair.last)
+    if start > end:
+        return None
+    trajector = _view(pair.trajector, _reaching(pair.trajector, start, end))
+    rows = _reaching(pair.landmark, start, end)
+    if len(trajector.stamps) < 2 or not rows.stop:
+        return None
+    return Trial(
+        trajector=trajector,
+        landmark=_landmark_from(pair.landmark, rows, int(trajector.stamps[0])),
+        label=span.label,
+        subject=span.subject,
+        origin=pair.origin,
+        span=(pair.stamp_at(span.start), pair.stamp_at(span.end)),
+    )
+
+
+def unlabelled_pieces(pair: SeenPair, spans: Iterable[Span], subject: str) -> Iterator[Trial]:
+    """All the time outside `spans` in which both objects are there."""
+    last = pair.last if pair.landmark.is_rare else min(pair.last, int(pair.landmark.moments[-1]))
+    if pair.landmark.moments[0] >= last:
+        return
+    for start, end in _gaps(pair.first, last, spans):
+        own, other = _within(pair.trajector, start, end), _within(pair.landmark, start, end)
+        if own.start == own.stop and other.start == other.stop:
+            continue
+        trajector = _view(pair.trajector, _at_least_one(own))
+        if pair.landmark.is_rare and other.stop:
+            landmark = _landmark_from(pair.landmark, other, int(trajector.stamps[0]))
+        else:
+            landmark = _view(pair.landmark, _at_least_one(other))
+        yield Trial(
+            trajector=trajector,
+            landmark=landmark,
+            subject=subject,
+            origin=pair.origin,
+            span=(pair.stamp_at(start), pair.stamp_at(end)),
+        )
+
+
+def _gaps(start: int, end: int, spans: Iterable[Span]) -> Iterator[tuple[int, int]]:
+    for span in sorted(spans):
+        if start < min(span.start, end):
+            yield start, min(span.start, end)
+        start = max(start, span.end)
+    if start < end:
+        yield start, end
+
+
+def _view(seen: SeenObject, rows: slice) -> Track:
+    return Track(seen.track.stamps[rows], seen.track.positions[rows])
+
+
+def _within(seen: SeenObject, start: int, end: int) -> slice:
+    return slice(
+        int(seen.moments.searchsorted(start)), int(seen.moments.searchsorted(end, "right"))
+    )
+
+
+def _at_least_one(rows: slice) -> slice:
+    """The rows or, if there are none, the one before."""
+    return rows if rows.start < rows.stop else slice(max(0, rows.start - 1), max(1, rows.stop))
+
+
+def _reaching(seen: SeenObject, start: int, end: int) -> slice:
+    """The rows within, and the next beyond either end at which the object is occluded."""
+    rows, moments = _within(seen, start, end), seen.moments
+    if seen.is_rare:
+        return rows
+    late = max(_LATE, _OCCLUDED_PERIODS * seen.period * SECOND)
+
+    def is_bridged(row: int) -> bool:
+        return 0 < row < len(moments) and moments[row] - moments[row - 1] <= _MAX_OCCLUSION
+
+    is_late = is_bridged(rows.start) and moments[rows.start] - start > late
+    is_early = is_bridged(rows.stop) and end - moments[rows.stop - 1] > late
+    return slice(rows.start - int(is_late), rows.stop + int(is_early))
+
+
+def _landmark_from(seen: SeenObject, rows: slice, start: int) -> Track:
+    """Its last fix ahead of the rows stands in at `start`: it may be published rarely, or once."""
+    track = _view(seen, rows)
+    if not rows.start or (track.stamps < start + _LATE).any():
+        return track
+    earlier = rows.start - 1
+    return Track(
+        np.append(np.clip(seen.track.stamps[earlier], start - SECOND, start), track.stamps),
+        seen.track.positions[earlier : rows.stop],
+    )

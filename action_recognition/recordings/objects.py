@@ -1,0 +1,94 @@
+"""A file's named objects as pairs to watch, and as the readings that a tracker would deliver."""
+
+import functools
+import heapq
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import numpy as np
+
+from action_recognition.base.errors import InputError
+from action_recognition.base.readings import SECOND, Fix
+from action_recognition.base.trials import Track, Trial
+from action_recognition.recordings.selection import Selection
+from action_recognition.scene.inputs import POINT, Inputs, Source
+from action_recognition.scene.scene import MAX_STREAMS
+
+_MAX_LISTED = 30
+
+
+def listed(names: Collection[str]) -> str:
+    shown = ", ".join(repr(name[:60]) for name in sorted(names)[:_MAX_LISTED])
+    return shown + f" and {len(names) - _MAX_LISTED} more" * (len(names) > _MAX_LISTED)
+
+
+def choose_pairs(path: Path, objects: Mapping[str, Track], selection: Selection) -> Inputs:
+    def source_of(name: str) -> Source:
+        name = name.strip()
+        if name.startswith(POINT) and name not in objects:
+            return Source.parse(name)
+        source = Source(name, ids=name)
+        if not _ids_of(source, objects):
+            raise InputError(f"{path} has no object {name!r}. Its ids are {listed(objects)}.")
+        return source
+
+    if not (pairs := selection.chosen_pairs(source_of)):
+        raise InputError(
+            f"{path} is a scene table, so it needs both --trajector and --landmark: an id, or a "
+            f"pattern such as '*'. Its ids are {listed(objects)}."
+        )
+    if selection.fixed_frame or selection.odometry:
+        raise InputError(
+            f"{path} is a scene table, which has no frames. Leave out --fixed-frame and --odometry."
+        )
+    inputs = Inputs(pairs)
+    _check_count(path, objects, inputs)
+    return inputs
+
+
+def only_pair(path: Path, objects: Mapping[str, Track], selection: Selection) -> Trial:
+    """The two chosen objects, where one pair is all that can be used."""
+    inputs = choose_pairs(path, objects, selection)
+    names = [_ids_of(source, objects) for source in inputs.sources]
+    if [len(own) for own in names] != [1, 1] or names[0] == names[1]:
+        raise InputError(
+            f"{path}: only one pair can be used here. Give one id as --trajector and another as "
+            f"--landmark, of {listed(objects)}."
+        )
+    return Trial(trajector=objects[names[0][0]], landmark=objects[names[1][0]])
+
+
+def object_fixes(objects: Mapping[str, Track], inputs: Inputs) -> tuple[Iterator[Fix], int]:
+    """The chosen objects' fixes in order of time, and their number."""
+    chosen = [(source, name) for source in inputs.sources for name in _ids_of(source, objects)]
+    each = (
+        objects[name].fixes(source.name, name if source.is_pattern else "")
+        for source, name in chosen
+    )
+    count = sum(len(objects[name].stamps) for _, name in chosen)
+    return heapq.merge(*each, key=lambda fix: fix.stamp), count
+
+
+def _ids_of(source: Source, objects: Collection[str]) -> list[str]:
+    pattern = source.ids.replace("[", "[[]")  # Only * and ? are special.
+    return [name for name in objects if fnmatchcase(name, pattern)]
+
+
+def _check_count(path: Path, objects: Mapping[str, Track], inputs: Inputs) -> None:
+    @functools.cache
+    def seen_by_second(source: Source) -> Counter[int]:
+        each = (np.unique(objects[name].stamps // SECOND) for name in _ids_of(source, objects))
+        return Counter(second for seconds in each for second in seconds.tolist())
+
+    pairs: Counter[int] = Counter()
+    for _, trajector, landmark in inputs.pairs:
+        for second, count in seen_by_second(trajector).items():
+            pairs[second] += count * (1 if landmark.point else seen_by_second(landmark)[second])
+    for second, count in pairs.most_common(1):
+        if count > MAX_STREAMS:
+            raise InputError(
+                f"{path} has about {count:,} pairs at {second} s, and up to {MAX_STREAMS:,} are "
+                "followed at once. Choose fewer with --trajector and --landmark."
+            )

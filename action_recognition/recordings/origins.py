@@ -1,0 +1,62 @@
+"""Ties together the trials that were cut from one recording."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from action_recognition.base.trials import Track, Trial
+
+
+def digest_of(tracks: Iterable[Track] = (), facts: object = ()) -> str:
+    """A name that follows from the content alone, so that it outlasts moving the file."""
+    digest = hashlib.sha256(ascii(facts).encode())
+    for track in tracks:
+        digest.update(track.stamps.tobytes())
+        digest.update(track.positions.tobytes())
+    return digest.hexdigest()[:32]
+
+
+def with_background(pieces: Sequence[Trial]) -> list[Trial]:
+    """One recording's pieces, of which the labelled ones now share the others as background."""
+    background = tuple(piece for piece in pieces if not piece.label)
+    return [replace(x, background=background) if x.label else x for x in pieces]
+
+
+def linked_runs(runs: Sequence[Trial]) -> list[Trial]:
+    """A table's runs of equal labels. They are one recording while subject and clock carry on."""
+    recordings: list[list[Trial]] = []
+    for run in runs:
+        last = recordings[-1][-1] if recordings else None
+        if last and last.subject == run.subject and _bounds(last)[1] <= _bounds(run)[0]:
+            recordings[-1].append(run)
+        else:
+            recordings.append([run])
+    trials = []
+    for own in recordings:
+        origin = digest_of(track for run in own for track in (run.trajector, run.landmark))
+        linked = [replace(run, origin=origin, span=_bounds(run)) for run in own]
+        trials += with_background(linked) if len(own) > 1 else own
+    return trials
+
+
+def with_subject(trials: Iterable[Trial], subject: str) -> list[Trial]:
+    """The trials and their background as that subject's, if one is named. Sharing is kept."""
+    trials = list(trials)
+    if not subject:
+        return trials
+    backgrounds = {id(trial.background): trial.background for trial in trials}
+    everything = {*trials, *(piece for pieces in backgrounds.values() for piece in pieces)}
+    renamed = {trial: replace(trial, subject=subject) for trial in everything}
+    shared = {key: tuple(renamed[x] for x in pieces) for key, pieces in backgrounds.items()}
+    return [
+        replace(renamed[x], background=shared[id(x.background)]) if x.background else renamed[x]
+        for x in trials
+    ]
+
+
+def is_background(trial: Trial) -> bool:
+    return bool(trial.origin) and not trial.label
+
+
+def _bounds(run: Trial) -> tuple[int, int]:
+    return int(run.trajector.stamps[0]), int(run.trajector.stamps[-1])
