@@ -24,7 +24,9 @@ _WIDTH = 100
 @click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=options.PATH)
 @click.option("--manifest", multiple=True, type=options.PATH, help="A table of bags, one a row.")
 @click.option(
-    "--folds", type=click.IntRange(min=2), help="Stratified k-fold (the default, with 5)."
+    "--folds",
+    type=click.IntRange(min=2),
+    help="Stratified k-fold (default: the manifest's folds, or 5).",
 )
 @click.option("--leave-one-subject-out", is_flag=True, help="One fold for each subject.")
 @click.option(

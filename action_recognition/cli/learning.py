@@ -66,7 +66,7 @@ def train(
         trained, accuracy = train_model(demonstrations, choices, progress=progress)
     create_model(model, Stored(trained, demonstrations), replace=force)
     text = f"Wrote {model}: {counted(len(trained.labels), 'action')}"
-    text += f" from {counted(len(demonstrations), 'demonstration')}"
+    text += f" from {counted(sum(trained.manifest.counts.values()), 'demonstration')}"
     text += f", {accuracy:.0%} right on those held back." if accuracy else "."
     result({"model": str(model), "labels": trained.manifest.counts}, text, as_json=as_json)
 

@@ -1,60 +1,70 @@
-"""Runs a model over continuous recordings, and turns its events into figures."""
+"""Runs a model over a continuous recording, and judges each event and span."""
 
-from collections.abc import Collection, Iterable, Sequence
-
-import numpy as np
+from collections.abc import Collection, Sequence
 
 from action_recognition.arbiter.outputs import ActionEvent
 from action_recognition.base.labels import UNKNOWN
 from action_recognition.base.readings import SECOND
-from action_recognition.evaluation.events import MIN_OVERLAP, match_events
-from action_recognition.evaluation.intervals import rate
+from action_recognition.evaluation.events import MIN_OVERLAP, covered_time, falls_on, match_events
 from action_recognition.evaluation.loading import Continuous
-from action_recognition.evaluation.results import Action, Delay, EventScores, RecordingResult
+from action_recognition.evaluation.mutual import merge_mutual
+from action_recognition.evaluation.results import Action, LabelTime, RecordingResult
 from action_recognition.model.model import Model
 from action_recognition.pipeline.streams import recognize_recording
 from action_recognition.recordings.labels.spans import Span
-from action_recognition.recordings.streams import open_recordings
 
-RULE = (
-    "A final event is right if it has the label of a labelled span, and their intersection is at "
-    f"least {MIN_OVERLAP:.0%} of their union. They are matched one to one, greatest overlap first. "
-    "Any other event with a known label is false, and any other span of a taught action is missed."
-)
+OVERLAPS = (0.1, 0.25, 0.5)  # those that papers on action segmentation report
 
 
 def run_recording(model: Model, recording: Continuous, fold: str) -> RecordingResult:
-    with open_recordings(recording.entry.path, recording.entry.selection) as [opened]:
-        events = [x for x in recognize_recording(model, opened) if isinstance(x, ActionEvent)]
+    outputs = recognize_recording(model, recording.played)
+    events = [output for output in outputs if isinstance(output, ActionEvent)]
     return judge_events(events, recording, model.labels, fold)
 
 
 def judge_events(
-    events: Sequence[ActionEvent], recording: Continuous, taught: Collection[str], fold: str
+    events: Sequence[ActionEvent], recording: Continuous, known: Collection[str], fold: str
 ) -> RecordingResult:
     def seconds(stamp: int) -> float:
         return (stamp - recording.start) / SECOND
 
-    early = {_identity(event): event for event in events if not event.final}
+    mutual = recording.mutual
+    events = _not_taught(events, recording)
+    scored = [span for span in recording.spans if not falls_on(span, recording.taught, mutual)]
+    spans = [span for span, _ in merge_mutual(scored, mutual)]
+    wanted = [span for span in spans if span.label in known]
+    merged = merge_mutual([event for event in events if event.final], mutual)
+    finals, parts = [event for event, _ in merged], dict(merged)
+    early: dict[tuple[object, ...], list[int]] = {}
+    for event in events:
+        if not event.final and event.label != UNKNOWN:
+            early.setdefault((_identity(event), event.label), []).append(event.decided)
+
+    def foretold(event: ActionEvent) -> list[int]:
+        return [x for part in parts[event] for x in early.get((_identity(part), event.label), [])]
 
     def action(outcome: str, event: ActionEvent | None, span: Span | None) -> Action:
-        first = early.get(_identity(event)) if event and span else None
+        first = min(foretold(event), default=None) if event and span else None
+        either = event or span
+        assert either is not None
         return Action(
             outcome=outcome,
-            label=span.label if span else event.label if event else UNKNOWN,
+            label=either.label,
+            trajector=either.trajector,
+            landmark=either.landmark,
             labelled=(seconds(span.start), seconds(span.end)) if span else None,
             found=(seconds(event.start), seconds(event.end)) if event else None,
-            announced=seconds(first.decided) if first else None,
+            announced=None if first is None else seconds(first),
             decided=seconds(event.decided) if event else None,
         )
 
-    match = match_events(events, [span for span in recording.spans if span.label in taught])
+    match = match_events(finals, wanted, MIN_OVERLAP, mutual)
     actions = [
         *(action("right", event, span) for event, span in match.right),
         *(action("false", event, None) for event in match.false),
         *(action("missed", None, span) for span in match.missed),
-        *(action("untaught", None, span) for span in recording.spans if span.label not in taught),
-        *(action("unknown", x, None) for x in events if x.final and x.label == UNKNOWN),
+        *(action("untaught", None, span) for span in spans if span.label not in known),
+        *(action("unknown", event, None) for event in finals if event.label == UNKNOWN),
     ]
     subjects = recording.subjects
     return RecordingResult(
@@ -64,51 +74,39 @@ def judge_events(
         fold=fold,
         start=recording.start / SECOND,
         seconds=seconds(recording.end),
-        wrong_announcements=sum(not event.final for event in events)
-        - sum(each.announced is not None for each in actions),
+        wrong_announcements=sum(map(len, early.values()))
+        - sum(len(foretold(event)) for event, _ in match.right),
+        left_out=len(recording.spans) - len(scored),
+        right_at={str(x): len(match_events(finals, wanted, x, mutual).right) for x in OVERLAPS},
+        times={label: _time_of(label, finals, wanted, mutual) for label in known},
         actions=sorted(actions, key=lambda each: each.labelled or each.found or (0, 0)),
     )
 
 
-def _identity(event: ActionEvent) -> tuple[str, str, int, int, str]:
-    """Equal for a final event and an early one that foretold it."""
-    return event.pair, event.track, event.episode, event.number, event.label
+def _identity(event: ActionEvent) -> tuple[str, str, int, int]:
+    """Equal for an action's final event and all its early ones."""
+    return event.pair, event.track, event.episode, event.number
 
 
-def score_events(recordings: Sequence[RecordingResult], seed: int) -> EventScores | None:
-    if not recordings:
-        return None
-    right, false, missed = (
-        np.array([recording.count(outcome) for recording in recordings])
-        for outcome in ("right", "false", "missed")
+def _not_taught(events: Sequence[ActionEvent], recording: Continuous) -> list[ActionEvent]:
+    """An action's events stay or go together, by where its last one lies."""
+    taught, mutual = recording.taught, recording.mutual
+    taught = [*taught, *(span for span in recording.spans if falls_on(span, taught, mutual))]
+    last = {_identity(event): event for event in events}
+    return [event for event in events if not falls_on(last[_identity(event)], taught, mutual)]
+
+
+def _time_of(
+    label: str, finals: Sequence[ActionEvent], spans: Sequence[Span], mutual: Collection[str]
+) -> LabelTime:
+    found, labelled = (
+        [x for x in finals if x.label == label],
+        [x for x in spans if x.label == label],
     )
-    minutes = [recording.seconds / 60 for recording in recordings]
-    subjects = [recording.subject for recording in recordings]
-    timed = [
-        (each.labelled, each.announced, each.decided)
-        for recording in recordings
-        for each in recording.actions
-        if each.labelled and each.decided is not None
-    ]
-    return EventScores(
-        rule=RULE,
-        minutes=sum(minutes),
-        right=int(right.sum()),
-        false=int(false.sum()),
-        missed=int(missed.sum()),
-        wrong_announcements=sum(recording.wrong_announcements for recording in recordings),
-        precision=rate(right.tolist(), (right + false).tolist(), subjects, seed),
-        recall=rate(right.tolist(), (right + missed).tolist(), subjects, seed),
-        f1=rate((2 * right).tolist(), (2 * right + false + missed).tolist(), subjects, seed),
-        false_per_minute=rate(false.tolist(), minutes, subjects, seed),
-        early_after_start=_delay(early - span[0] for span, early, _ in timed if early is not None),
-        final_after_start=_delay(final - span[0] for span, _, final in timed),
-        final_after_end=_delay(final - span[1] for span, _, final in timed),
+    # Where several events lie on one span, or the reverse, their common time counts once.
+    shared = min(covered_time(labelled, found, mutual), covered_time(found, labelled, mutual))
+    return LabelTime(
+        labelled=sum(span.end - span.start for span in labelled) / SECOND,
+        found=sum(event.end - event.start for event in found) / SECOND,
+        shared=shared / SECOND,
     )
-
-
-def _delay(seconds: Iterable[float]) -> Delay | None:
-    if not (values := list(seconds)):
-        return None
-    low, median, high = np.percentile(values, [25, 50, 75]).tolist()
-    return Delay(count=len(values), median=median, quartiles=(low, high))

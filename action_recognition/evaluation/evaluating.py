@@ -12,11 +12,11 @@ from action_recognition.base.errors import InputError
 from action_recognition.base.labels import UNKNOWN
 from action_recognition.base.progress import Progress, silent
 from action_recognition.evaluation import protocols, scoring
-from action_recognition.evaluation.continuous import score_events
+from action_recognition.evaluation.event_scores import score_events
 from action_recognition.evaluation.folds import SHARES, run_fold
 from action_recognition.evaluation.intervals import describe_intervals
 from action_recognition.evaluation.learning_curve import learning_curve as measure_curve
-from action_recognition.evaluation.loading import load
+from action_recognition.evaluation.loading import load, with_mutual_labels
 from action_recognition.evaluation.results import Evaluation, Part, RecordingResult, TrialResult
 from action_recognition.evaluation.study import Entry, entries_of
 from action_recognition.evaluation.workers import Notes, Workers
@@ -43,7 +43,9 @@ def evaluate(
     jobs: int = 1,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Score every recognizer and the fusion under one protocol, by default 5-fold.
+    """Score every recognizer and the fusion under one protocol.
+
+    The default is the entries' own folds or, if they name none, 5-fold cross-validation.
 
     An input is the path of a trial table or a manifest, or an `Entry`. With `model`, the inputs
     are the test set. `choices.seed` also seeds the folds and the intervals. `jobs` is joblib's.
@@ -58,24 +60,31 @@ def evaluate(
     workers = Workers(jobs, progress, notes)
     entries, test_entries = _entries(inputs), _entries(test)
     samples, failures = load(entries, workers)
+    tested, failed = load(test_entries, workers) if test else ([], [])
+    samples, tested = with_mutual_labels(samples, tested)
     if model:
-        demonstrations = load([Entry(Path(model))], workers).samples
-        plan = protocols.given("model", demonstrations, samples, notes)
+        plan = protocols.given_model(load([Entry(Path(model))], workers).samples, samples, notes)
+    elif not any(sample.trial.label for sample in samples):
+        raise InputError("No input has a labelled span. Add a row to a label table.")
     elif test:
-        tested, failed = load(test_entries, workers)
-        plan, failures = protocols.given("test set", samples, tested, notes), failures + failed
+        plan = protocols.given("test set", samples, tested, notes)
     elif leave_one_subject_out:
         plan = protocols.leave_one_subject_out(protocols.without_repeats(samples, notes))
+    elif folds is None and any(entry.fold for entry in entries):
+        plan = protocols.manifest_folds(protocols.without_repeats(samples, notes))
     else:
         samples = protocols.without_repeats(samples, notes)
         plan = protocols.k_fold(
             samples, DEFAULT_FOLDS if folds is None else folds, choices.seed, notes
         )
     used = [sample for split in plan.splits for sample in split.train + split.test]
+    if mutual := {label for x in used if x.recording for label in x.recording.mutual}:
+        notes.add(f"These labels are mutual, and scored once a pair: {', '.join(sorted(mutual))}.")
     protocols.note_lookalikes(protocols.subjects_of(used), "subjects", notes)
     protocols.note_lookalikes({x.trial.label for x in used} | {UNKNOWN}, "labels", notes)
     protocols.note_lookalikes({x.entry.condition for x in used}, "conditions", notes)
-    protocols.place_recordings(plan, notes, may_train=not model)
+    if not model:
+        protocols.place_recordings(plan, notes)
 
     tasks = [functools.partial(run_fold, split, learner, SHARES) for split in plan.splits]
     done = workers.run(tasks, "Testing" if model else "Training and testing")
@@ -90,7 +99,9 @@ def evaluate(
         kept_whole=plan.kept_whole,
         description=plan.description,
         shared_subjects=plan.shared_subjects,
-        intervals=describe_intervals([trial.subject for trial in trials]),
+        intervals=describe_intervals(
+            [x.subject for x in trials] or [x.subject for x in recordings]
+        ),
         recognizers=scoring.score_recognizers(trials, choices.seed),
         calibration=scoring.score_confidence(trials),
         stability=scoring.score_stability(trials, SHARES),
@@ -100,7 +111,7 @@ def evaluate(
         subjects=_parts(trials, recordings, lambda x: x.subject, choices.seed),
         trials=trials,
         recordings=recordings,
-        failures=failures + [failure for fold in done for failure in fold.failures],
+        failures=failures + failed + [failure for fold in done for failure in fold.failures],
         notes=notes.texts,
         settings={
             "seed": choices.seed,
@@ -135,7 +146,7 @@ def _note_oddities(
             f"{len(troubled)} trials cannot be judged, and count as rejected. "
             f"{first.trial!r} of {first.input}: {first.problem}"
         )
-    if any(not x.subject for x in recordings) and all(trial.subject for trial in trials):
+    if trials and any(not x.subject for x in recordings) and all(trial.subject for trial in trials):
         notes.add("The events have no confidence intervals: a recording has several subjects.")
 
 
@@ -145,20 +156,23 @@ def _parts(
     key: Callable[[TrialResult | RecordingResult], str],
     seed: int,
 ) -> dict[str, Part]:
-    if not any(map(key, trials)):
+    names = sorted({*map(key, trials), *filter(None, map(key, recordings))})
+    if not any(names):
         return {}
+    by_name = {name: [trial for trial in trials if key(trial) == name] for name in names}
     return {
         name: Part(
             trials=len(own),
             recognizers=scoring.score_recognizers(own, seed),
             events=score_events([x for x in recordings if key(x) == name], seed),
         )
-        for name, own in scoring.grouped(trials, key).items()
+        for name, own in by_name.items()
     }
 
 
 def _described(entry: Entry) -> dict[str, Any]:
     facts = {"path": str(entry.path), "subject": entry.subject, "condition": entry.condition}
+    facts["fold"] = entry.fold
     if entry.labels:
         facts |= {"labels": entry.labels.source, "label_clock": entry.labels.clock}
     return {name: value for name, value in (facts | asdict(entry.selection)).items() if value}

@@ -1,11 +1,13 @@
-"""Scores the actions found in a continuous recording against its labels."""
+"""Compares the actions found in a continuous recording with its labels."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple, TypeAlias
 
 from action_recognition.arbiter.outputs import ActionEvent
 from action_recognition.base.labels import UNKNOWN
 from action_recognition.recordings.labels.spans import Span
+
+Timed: TypeAlias = ActionEvent | Span
 
 MIN_OVERLAP = 0.3
 
@@ -23,14 +25,18 @@ class EventMatch(NamedTuple):
         return 2 * len(self.right) / (2 * len(self.right) + wrong) if self.right else 0.0
 
 
-def overlap(event: ActionEvent, span: Span) -> float:
+def overlap(one: Timed, other: Timed) -> float:
     """The share of their union that both cover."""
-    shared = min(event.end, span.end) - max(event.start, span.start)
-    return max(0, shared) / max(1, max(event.end, span.end) - min(event.start, span.start))
+    return _shared(one, other) / max(1, max(one.end, other.end) - min(one.start, other.start))
 
 
-def match_events(events: Sequence[ActionEvent], spans: Sequence[Span]) -> EventMatch:
-    """An event is right if it has a span's label and overlaps it by at least MIN_OVERLAP.
+def match_events(
+    events: Sequence[ActionEvent],
+    spans: Sequence[Span],
+    min_overlap: float = MIN_OVERLAP,
+    mutual: Collection[str] = (),
+) -> EventMatch:
+    """An event is right if it has a span's label and pair, and overlaps it by `min_overlap`.
 
     A span makes only one event right: the greatest overlaps are matched first.
     """
@@ -40,7 +46,9 @@ def match_events(events: Sequence[ActionEvent], spans: Sequence[Span]) -> EventM
         (-share, event_index, span_index)
         for event_index, event in enumerate(found)
         for span_index, span in enumerate(wanted)
-        if event.label == span.label and (share := overlap(event, span)) >= MIN_OVERLAP
+        if _meet(event, span, mutual)
+        and event.label == span.label
+        and (share := overlap(event, span)) >= min_overlap
     )
     span_of: dict[int, int] = {}
     taken = set()
@@ -52,4 +60,43 @@ def match_events(events: Sequence[ActionEvent], spans: Sequence[Span]) -> EventM
         [(found[event], wanted[span]) for event, span in sorted(span_of.items())],
         [event for index, event in enumerate(found) if index not in span_of],
         [span for index, span in enumerate(wanted) if index not in taken],
+    )
+
+
+def falls_on(item: Timed, stretches: Iterable[Span], mutual: Collection[str]) -> bool:
+    """Whether it shares a pair with one of them, and over half of the shorter one's time."""
+    return any(
+        _meet(item, x, mutual)
+        and 2 * _shared(item, x) > min(item.end - item.start, x.end - x.start)
+        for x in stretches
+    )
+
+
+def covered_time(items: Iterable[Timed], others: Iterable[Timed], mutual: Collection[str]) -> int:
+    """The nanoseconds of `items` during which any of `others` is on the same pair."""
+    total, in_order = 0, sorted(others, key=lambda other: other.start)
+    for item in items:
+        reached = item.start
+        for other in in_order:
+            if _meet(item, other, mutual) and (end := min(item.end, other.end)) > reached:
+                total += end - max(reached, other.start)
+                reached = end
+    return total
+
+
+def _shared(one: Timed, other: Timed) -> int:
+    return max(0, min(one.end, other.end) - max(one.start, other.start))
+
+
+def _meet(one: Timed, other: Timed, mutual: Collection[str]) -> bool:
+    """At some time, on one pair. An empty name fits any, and a mutual label either direction."""
+    if one.start >= other.end or other.start >= one.end:
+        return False
+
+    def fits(trajector: str, landmark: str) -> bool:
+        names = (trajector, other.trajector), (landmark, other.landmark)
+        return all(own == theirs or not own or not theirs for own, theirs in names)
+
+    return fits(one.trajector, one.landmark) or (
+        one.label in mutual and fits(one.landmark, one.trajector)
     )

@@ -2,12 +2,15 @@
 
 import zlib
 from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from action_recognition.base.arrays import Floats, Ints
 from action_recognition.base.trials import Trial
+
+Owner = TypeVar("Owner")
 
 _WINDOW = 8  # consecutive positions; so many do not recur by chance, even in whole pixels
 _SAME = 0.8  # the share of windows that two cuts of one performance have in common
@@ -48,19 +51,18 @@ class Fingerprint(NamedTuple):
         return _shared(moving, recording) >= _SAME * len(moving)
 
 
-class Register:
-    """Named fingerprints. Matching ones share some of their least checksums, which index them."""
+class Register(Generic[Owner]):
+    """Owners of fingerprints. Matching ones share some of their least checksums, the index."""
 
     def __init__(self) -> None:
-        self._by_probe: dict[int, list[tuple[Fingerprint, str]]] = defaultdict(list)
+        self._by_probe: dict[int, list[tuple[Fingerprint, Owner]]] = defaultdict(list)
 
-    def add(self, fingerprint: Fingerprint, name: str) -> None:
+    def add(self, fingerprint: Fingerprint, owner: Owner) -> None:
         for probe in fingerprint.trajector[:_PROBES].tolist():
-            self._by_probe[probe].append((fingerprint, name))
+            self._by_probe[probe].append((fingerprint, owner))
 
-    def find(self, fingerprint: Fingerprint) -> str | None:
+    def find(self, fingerprint: Fingerprint) -> Iterator[Owner]:
         for probe in fingerprint.trajector[:_PROBES].tolist():
-            for other, name in self._by_probe.get(probe, ()):
+            for other, owner in self._by_probe.get(probe, ()):
                 if fingerprint.matches(other):
-                    return name
-        return None
+                    yield owner

@@ -38,15 +38,16 @@ def run_fold(split: Split, learner: Choices | Model, shares: Sequence[float]) ->
         "encoder": model.manifest.settings.to_json(),
         "fusion_weights": model.manifest.fusion_weights,
     }
+    labelled = [sample for sample in split.test if sample.trial.label]
     return FoldResult(
-        list(_answers(model, split.test, split.name, shares)), recordings, failures, facts
+        list(_answers(model, labelled, split.name, shares)), recordings, failures, facts
     )
 
 
 def _train(split: Split, choices: Choices) -> Model:
     """The settings, the rejection and the fusion's weights all come from the training part."""
     try:
-        trials = as_demonstrations(sample.trial for sample in split.train)
+        trials = as_demonstrations(x for sample in split.train for x in sample.training_trials)
         return train_model(dict(enumerate(trials, start=1)), choices).model
     except InputError as error:
         path = (split.train or split.test)[0].entry.path

@@ -26,8 +26,10 @@ def learning_curve(
     workers: Workers,
 ) -> list[CurvePoint]:
     """At 1, 2, 4, … examples. The last point is `trials`: the answers after learning them all."""
-    splits = [split for split in splits if split.test]
-    counts = [Counter(sample.trial.label for sample in split.train) for split in splits]
+    splits = [split for split in splits if any(sample.trial.label for sample in split.test)]
+    if not splits:
+        return []
+    counts = [Counter(x.trial.label for x in split.train if x.is_example) for split in splits]
     full = statistics.mean(each.total() / len(each) for each in counts)
     sizes = [2**power for power in range(math.ceil(math.log2(full)))]
     tasks = [
@@ -48,12 +50,13 @@ def learning_curve(
 def _thinned(split: Split, size: int, seed: Sequence[int]) -> Split:
     """The seed leaves out the size, so that a larger draw holds the smaller ones."""
     random = np.random.default_rng(seed)
+    examples = [sample for sample in split.train if sample.is_example]
     train = [
         own[place]
-        for own in grouped(split.train, lambda sample: sample.trial.label).values()
+        for own in grouped(examples, lambda x: x.trial.label).values()
         for place in random.permutation(len(own))[:size]
     ]
-    return Split(split.name, train, split.test)
+    return Split(split.name, train + [x for x in split.train if not x.is_example], split.test)
 
 
 def _point(examples: float, runs: Sequence[Sequence[TrialResult]], *, is_all: bool) -> CurvePoint:

@@ -2,8 +2,6 @@
 
 import functools
 import logging
-from array import array
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -13,17 +11,20 @@ import numpy as np
 from action_recognition.base.arrays import Ints
 from action_recognition.base.errors import InputError
 from action_recognition.base.labels import UNKNOWN, clean_label
-from action_recognition.base.trials import TRAJECTOR, Trial
+from action_recognition.base.trials import Trial
 from action_recognition.evaluation.fingerprints import Fingerprint, windows
+from action_recognition.evaluation.mutual import mutual_labels
 from action_recognition.evaluation.results import Failure
 from action_recognition.evaluation.study import Entry
 from action_recognition.evaluation.workers import Workers
-from action_recognition.model.store import is_model, load_stored
+from action_recognition.model.store import is_model
 from action_recognition.recordings.bags.bag import is_bag
-from action_recognition.recordings.labels.cutting import Labels, read_cut_trials
+from action_recognition.recordings.kept import KeptReadings
+from action_recognition.recordings.labels.cutting import Labels, cut_recording, only_recording
 from action_recognition.recordings.labels.spans import Span
-from action_recognition.recordings.sightings import framed_fixes
-from action_recognition.recordings.streams import open_recordings
+from action_recognition.recordings.origins import is_background, with_subject
+from action_recognition.recordings.sightings import SeenPair
+from action_recognition.recordings.streams import Recording, open_recordings
 
 logger = logging.getLogger(__name__)
 
@@ -37,20 +38,37 @@ class Continuous:
     start: int
     end: int
     windows: Ints
+    played: Recording  # its readings are in memory
+    pairs: Sequence[SeenPair] = ()
+    mutual: frozenset[str] = frozenset()  # the study's labels that have no direction
+    taught: Sequence[Span] = ()  # the stretches that a given model was taught from
 
     @property
     def subjects(self) -> set[str]:
-        return {span.subject for span in self.spans}
+        return {span.subject for span in self.spans} or {self.entry.subject}
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """A labelled trial, and where it comes from."""
+    """A labelled trial, and where it comes from.
+
+    A recording with no span is one sample too, so that it takes part in the folds. Its trial
+    has no label, and holds all of the recording as background.
+    """
 
     trial: Trial
     entry: Entry
     fingerprint: Fingerprint
     recording: Continuous | None = None
+
+    @property
+    def is_example(self) -> bool:
+        """Whether it shows an action, unlike background and counter-examples."""
+        return self.trial.label not in ("", UNKNOWN)
+
+    @property
+    def training_trials(self) -> Sequence[Trial]:
+        return [self.trial] if self.trial.label else self.trial.background
 
     @property
     def title(self) -> str:
@@ -81,6 +99,16 @@ def load(entries: Sequence[Entry], workers: Workers) -> Loaded:
     return Loaded(samples, failures)
 
 
+def with_mutual_labels(*parts: Sequence[Sample]) -> list[list[Sample]]:
+    """The parts again, with every recording told which labels the whole study has as mutual."""
+    recordings = {x.recording for part in parts for x in part if x.recording}
+    mutual = mutual_labels(recording.spans for recording in recordings)
+    told = {recording: replace(recording, mutual=mutual) for recording in recordings}
+    return [
+        [replace(x, recording=x.recording and told[x.recording]) for x in part] for part in parts
+    ]
+
+
 def failure_of(entry: Entry, error: InputError) -> Failure:
     path, cause = str(entry.path), str(error)
     return Failure(path, cause if path in cause else f"{path}: {cause}")
@@ -94,61 +122,54 @@ def _samples_or_failure(entry: Entry) -> list[Sample] | Failure:
 
 
 def _samples(entry: Entry) -> list[Sample]:
-    recording = None
     if not entry.path.exists():
         raise InputError(f"{entry.path} does not exist. Give the path of a bag or a table.")
-    if is_model(entry.path):
-        trials = list(load_stored(entry.path).demonstrations.values())
-    elif is_bag(entry.path) and not entry.labels:
+    if entry.labels and not is_model(entry.path):
+        return _samples_of_recording(entry, entry.labels)
+    if is_bag(entry.path):
         raise InputError(f"{entry.path} has no labels. Name a label table or a label topic for it.")
-    else:
-        trials = read_cut_trials(entry.path, entry.selection, entry.labels)
-        recording = _survey(entry, entry.labels) if entry.labels else None
-    labelled = [
-        replace(trial, label=_cleaned(trial.label), subject=entry.subject or trial.subject)
-        for trial in trials
-        if trial.label
-    ]
-    if not labelled:
+    trials = entry.trials()
+    if not (samples := _labelled(trials, entry)):
         raise InputError(
             f"{entry.path} has no labelled trial. Give it a label column, or give --labels."
         )
-    if left_out := len(trials) - len(labelled):
+    if left_out := sum(not trial.label and not is_background(trial) for trial in trials):
         logger.warning("%s: left out %d trials that have no label.", entry.path, left_out)
-    return [Sample(trial, entry, Fingerprint.of(trial), recording) for trial in labelled]
+    return samples
+
+
+def _samples_of_recording(entry: Entry, labels: Labels) -> list[Sample]:
+    with open_recordings(entry.path, entry.selection) as recordings:
+        opened = only_recording(recordings)
+        kept = opened._replace(readings=KeptReadings(opened.readings))
+        trials, spans, pairs = cut_recording(kept, labels)
+    trials = with_subject(trials, entry.subject)
+    objects = {seen for pair in pairs for seen in (pair.trajector, pair.landmark)}
+    recording = Continuous(
+        entry,
+        [x._replace(label=_cleaned(x.label), subject=entry.subject or x.subject) for x in spans],
+        min(pair.stamp_at(pair.first) for pair in pairs),
+        max(pair.stamp_at(pair.last) for pair in pairs),
+        np.unique(np.concatenate([windows(seen.track.positions) for seen in objects])),
+        kept._replace(bag=None),
+        pairs,
+    )
+    if samples := _labelled(trials, entry, recording):
+        return samples
+    liveliest = max(trials, key=lambda trial: np.ptp(trial.trajector.positions, axis=0).sum())
+    stand_in = replace(liveliest, name=entry.path.name, background=tuple(trials))
+    return [Sample(stand_in, entry, Fingerprint.of(stand_in), recording)]
+
+
+def _labelled(
+    trials: Sequence[Trial], entry: Entry, recording: Continuous | None = None
+) -> list[Sample]:
+    return [
+        Sample(replace(trial, label=_cleaned(trial.label)), entry, Fingerprint.of(trial), recording)
+        for trial in trials
+        if trial.label
+    ]
 
 
 def _cleaned(label: str) -> str:
     return label if label == UNKNOWN else clean_label(label)
-
-
-def _survey(entry: Entry, labels: Labels) -> Continuous:
-    stamps, receipts = array("q"), array("q")
-    tracks: dict[object, array[float]] = defaultdict(lambda: array("d"))
-    with open_recordings(entry.path, entry.selection) as [recording]:
-        spans, by_receipt = labels.read(recording)
-        for stream, role, fix in framed_fixes(recording):
-            tracks[stream, role].extend(fix.position)
-            if role == TRAJECTOR:
-                stamps.append(fix.stamp)
-                receipts.append(fix.stamp if fix.received is None else fix.received)
-    if by_receipt:
-        spans = _in_stamps(spans, np.array(receipts), np.array(stamps))
-    spans = [
-        span._replace(label=_cleaned(span.label), subject=entry.subject or span.subject)
-        for span in spans
-    ]
-    seen = np.concatenate([windows(np.array(track).reshape(-1, 3)) for track in tracks.values()])
-    return Continuous(entry, spans, min(stamps), max(stamps), np.unique(seen))
-
-
-def _in_stamps(spans: Sequence[Span], receipts: Ints, stamps: Ints) -> list[Span]:
-    """A recorder's clock may be days from the tracker's, and may run at another speed."""
-    order = np.argsort(receipts, kind="stable")
-    receipts, stamps = receipts[order], stamps[order]
-
-    def stamp_of(receipt: int) -> int:
-        near = min(int(np.searchsorted(receipts, receipt)), len(receipts) - 1)
-        return receipt + int(stamps[near] - receipts[near])
-
-    return [span._replace(start=stamp_of(span.start), end=stamp_of(span.end)) for span in spans]

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from action_recognition.base.errors import InputError
-from action_recognition.base.labels import UNKNOWN
 from action_recognition.evaluation.fingerprints import Register
 from action_recognition.evaluation.loading import Continuous, Sample
+from action_recognition.evaluation.taught import Demonstrations, without_taught
 from action_recognition.evaluation.workers import Notes
 
 
@@ -35,28 +35,49 @@ def without_repeats(
     samples: Sequence[Sample], notes: Notes, trained_on: Sequence[Sample] = ()
 ) -> list[Sample]:
     """A trial that is given twice could be learned under one name and tested under the other."""
-    learned, earlier = Register(), Register()
+    learned: Register[Sample] = Register()
+    earlier: Register[Sample] = Register()
     for sample in trained_on:
-        learned.add(sample.fingerprint, sample.title)
+        learned.add(sample.fingerprint, sample)
     kept, leaks, repeats = [], [], []
     for sample in samples:
-        if twin := learned.find(sample.fingerprint):
-            leaks.append(f"{sample.title} is {twin}")
-        elif twin := earlier.find(sample.fingerprint):
-            repeats.append(f"{sample.title} is {twin}")
+        if twin := _twin(sample, learned):
+            leaks.append(f"{sample.title} is {twin.title}")
+        elif twin := _twin(sample, earlier):
+            repeats.append(f"{sample.title} is {twin.title}")
         else:
-            earlier.add(sample.fingerprint, sample.title)
+            earlier.add(sample.fingerprint, sample)
             kept.append(sample)
     if not kept:
-        raise InputError(
-            f"Every test trial is also a training trial: {leaks[0]}. Test on other recordings, "
-            "or cross-validate by giving neither --test nor --model."
-        )
+        raise _nothing_to_test(leaks[0])
     if leaks:
         notes.add(f"Left out {len(leaks)} test trials that are training trials too: {leaks[0]}.")
     if repeats:
         notes.add(f"Left out {len(repeats)} trials that repeat an earlier one: {repeats[0]}.")
     return kept
+
+
+def _twin(sample: Sample, register: Register[Sample]) -> Sample | None:
+    """Within one recording, two labels may share their time, and stillness may recur."""
+    for other in register.find(sample.fingerprint):
+        is_elsewhere = not sample.recording or other.recording is not sample.recording
+        if bool(sample.trial.label) == bool(other.trial.label) and (
+            is_elsewhere or _performance(sample) == _performance(other)
+        ):
+            return other
+    return None
+
+
+def _performance(sample: Sample) -> Hashable:
+    """Equal for the two directions of a mutual action, which must stay in one fold."""
+    return (sample.recording, sample.trial.label, sample.trial.span) if sample.recording else sample
+
+
+def _nothing_to_test(example: str) -> InputError:
+    return InputError(
+        f"Every test trial is also a training trial: {example}. Test on other recordings, "
+        "or cross-validate by giving neither --test nor --model."
+    )
 
 
 def k_fold(samples: Sequence[Sample], folds: int, seed: int, notes: Notes) -> Plan:
@@ -75,7 +96,11 @@ def k_fold(samples: Sequence[Sample], folds: int, seed: int, notes: Notes) -> Pl
             notes.add(f"{unnamed} trials name no subject, so theirs may be in several folds.")
     else:
         are_enough = any(x.recording for x in samples) and len(set(by_recording)) >= folds
-        whole, groups = ("recordings", by_recording) if are_enough else ("trials", samples)
+        whole, groups = (
+            ("recordings", by_recording)
+            if are_enough
+            else ("trials", list(map(_performance, samples)))
+        )
         cause = f"the trials name only {len(subjects)}" if subjects else "none is named"
         detail = f"It keeps {whole} whole, but not subjects: {cause}."
         if len(subjects) > 1:
@@ -91,6 +116,23 @@ def k_fold(samples: Sequence[Sample], folds: int, seed: int, notes: Notes) -> Pl
     shared = {name for split in splits for name in _shared_subjects(split)}
     description = f"Stratified {folds}-fold cross-validation. {detail}"
     return Plan("k-fold", whole, description, splits, sorted(shared))
+
+
+def manifest_folds(samples: Sequence[Sample]) -> Plan:
+    names = sorted({sample.entry.fold for sample in samples})
+    if "" in names:
+        path = next(sample.entry.path for sample in samples if not sample.entry.fold)
+        raise InputError(f"{path} has no fold, but others do. Give it one, or give --folds.")
+    if len(names) < 2:
+        raise InputError(f"Every input is in fold {names[0]!r}. Name a second, or give --folds.")
+    splits = [_split(f"fold {x}", samples, [y.entry.fold == x for y in samples]) for x in names]
+    shared = sorted({name for split in splits for name in _shared_subjects(split)})
+    are_apart = not shared and all(sample.trial.subject for sample in samples)
+    whole = "subjects" if are_apart else "recordings"
+    description = (
+        f"Cross-validation over the manifest's {len(names)} folds. They keep {whole} whole."
+    )
+    return Plan("manifest folds", whole, description, splits, shared)
 
 
 def leave_one_subject_out(samples: Sequence[Sample]) -> Plan:
@@ -112,9 +154,29 @@ def leave_one_subject_out(samples: Sequence[Sample]) -> Plan:
     return Plan("leave-one-subject-out", "subjects", description, splits)
 
 
+def given_model(demonstrations: Sequence[Sample], test: Sequence[Sample], notes: Notes) -> Plan:
+    """Tests all but what the model was taught from. The rest of such a recording is scored."""
+    kept, recordings = without_taught(test, Demonstrations(demonstrations))
+    if taught := [sample for sample in test if sample not in kept]:
+        if not kept:
+            raise _nothing_to_test(f"the model was taught from {taught[0].title}")
+        notes.add(
+            f"Left out {len(taught)} trials that the model was taught from, such as "
+            f"{taught[0].title}."
+        )
+    if marked := [str(recording.entry.path) for recording in recordings if recording.taught]:
+        notes.add(
+            f"The model was taught from parts of {', '.join(marked)}. The spans and events there "
+            "are left out, and the rest is scored."
+        )
+    plan = given("model", demonstrations, kept, notes)
+    plan.splits[0].recordings = recordings
+    return plan
+
+
 def given(protocol: str, train: Sequence[Sample], test: Sequence[Sample], notes: Notes) -> Plan:
     """One split: of a test set against a training set, or against a model's demonstrations."""
-    split = Split("test", _teachable(train), without_repeats(test, notes, train))
+    split = Split("test", list(train), without_repeats(test, notes, train))
     shared = sorted(_shared_subjects(split))
     are_named = all(sample.trial.subject for sample in split.train + split.test)
     if shared:
@@ -124,12 +186,13 @@ def given(protocol: str, train: Sequence[Sample], test: Sequence[Sample], notes:
         detail = "No subject is in both parts."
     else:
         detail = "Not every trial names its subject, so a subject may be in both parts."
-    description = f"A given {protocol}: {len(split.train)} training trials. {detail}"
+    count = sum(bool(sample.trial.label) for sample in train)
+    description = f"A given {protocol}: {count} training trials. {detail}"
     whole = "subjects" if are_named and not shared else "trials"
     return Plan(protocol, whole, description, [split], shared)
 
 
-def place_recordings(plan: Plan, notes: Notes, *, may_train: bool) -> None:
+def place_recordings(plan: Plan, notes: Notes) -> None:
     """Give each tested recording to a model that saw none of it, adding a split if none serves."""
     homes: dict[Continuous, Split] = {}
     for split in plan.splits:
@@ -146,7 +209,7 @@ def place_recordings(plan: Plan, notes: Notes, *, may_train: bool) -> None:
         ]
         if set(home.train) <= set(unseen):
             home.recordings.append(recording)
-        elif may_train and unseen:
+        elif any(sample.is_example for sample in unseen):
             plan.splits.append(Split(f"without {recording.entry.path}", unseen, [], [recording]))
         else:
             notes.add(
@@ -174,13 +237,9 @@ def _shared_subjects(split: Split) -> set[str]:
     return subjects_of(split.train) & subjects_of(split.test)
 
 
-def _teachable(samples: Iterable[Sample]) -> list[Sample]:
-    return [sample for sample in samples if sample.trial.label != UNKNOWN]
-
-
 def _split(name: str, samples: Sequence[Sample], is_tested: Sequence[bool]) -> Split:
     pairs = list(zip(samples, is_tested, strict=True))
-    train = _teachable(sample for sample, tested in pairs if not tested)
+    train = [sample for sample, tested in pairs if not tested]
     return Split(name, train, [sample for sample, tested in pairs if tested])
 
 

@@ -100,10 +100,21 @@ class Action:
 
     outcome: str  # right, missed, false, untaught (a span) or unknown (an event)
     label: str
+    trajector: str = ""  # the event's objects, or else those that the span names
+    landmark: str = ""
     labelled: tuple[float, float] | None = None
     found: tuple[float, float] | None = None
-    announced: float | None = None  # when an early event gave the right label
+    announced: float | None = None  # when an early event first gave the right label
     decided: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelTime:
+    """The seconds of one label, summed over the pairs."""
+
+    labelled: float
+    found: float
+    shared: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +125,10 @@ class RecordingResult:
     fold: str
     start: float  # seconds, on the clock of the header stamps
     seconds: float
-    wrong_announcements: int  # early events that did not become a right action of their label
+    wrong_announcements: int  # early events whose known label did not become a right action
+    left_out: int  # spans that the model was taught from
+    right_at: dict[str, int]  # right actions, by the overlap that is asked of them
+    times: dict[str, LabelTime]  # by taught label
     actions: list[Action]
 
     def count(self, outcome: str) -> int:
@@ -141,6 +155,9 @@ class EventScores:
     precision: Estimate
     recall: Estimate
     f1: Estimate
+    f1_at: dict[str, Estimate]  # by the overlap that is asked of a right action
+    time_f1: Estimate | None  # the mean over the labels
+    time_f1_by_label: dict[str, Estimate]
     false_per_minute: Estimate
     early_after_start: Delay | None
     final_after_start: Delay | None
@@ -164,7 +181,7 @@ class Evaluation:
     shared_subjects: list[str]
     intervals: str  # how they were made, or why there are none
     recognizers: dict[str, Scores]
-    calibration: Calibration
+    calibration: Calibration | None
     stability: Stability | None
     learning_curve: list[CurvePoint]
     events: EventScores | None

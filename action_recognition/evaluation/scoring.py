@@ -48,6 +48,8 @@ def f1_of(name: str, trials: Sequence[TrialResult]) -> float:
 
 def score_recognizers(trials: Sequence[TrialResult], seed: int) -> dict[str, Scores]:
     """`best` cannot be right on an untaught trial, so only `label` is scored on those."""
+    if not trials:
+        return {}
     taught = [trial for trial in trials if trial.taught]
     scores = {name: _scores(name, taught, trials, seed) for name in answering(taught)}
     return scores | {REJECTING: _scores(REJECTING, trials, trials, seed)}
@@ -98,8 +100,10 @@ def _rejected(name: str, trials: Sequence[TrialResult], seed: int) -> Estimate |
     return rate(rejected, [1] * len(trials), [trial.subject for trial in trials], seed)
 
 
-def score_confidence(trials: Sequence[TrialResult]) -> Calibration:
+def score_confidence(trials: Sequence[TrialResult]) -> Calibration | None:
     """`confidence` is the probability that the action is `best`, which no untaught one is."""
+    if not trials:
+        return None
     stated = [trial.confidence for trial in trials]
     is_right = [trial.taught and trial.answer(FUSION) == trial.truth for trial in trials]
     return Calibration(

@@ -23,7 +23,7 @@ def recorded(trials, path):
     """The samples of one continuous recording."""
     spans = [Span(0, 1, trial.label, trial.subject) for trial in trials]
     seen = windows(np.vstack([trial.trajector.positions for trial in trials]))
-    recording = Continuous(Entry(Path(path)), spans, 0, 1, seen)
+    recording = Continuous(Entry(Path(path)), spans, 0, 1, seen, None)
     return [sample(trial, path, recording) for trial in trials]
 
 
@@ -56,12 +56,22 @@ def test_the_seed_decides_the_folds(samples):
     assert first == again != other
 
 
-def test_unknown_trials_are_tested_but_never_learned(samples):
+def test_unknown_trials_are_tested_and_given_to_training(samples):
     odd = sample(replace(samples[0].trial, label="unknown"))
     splits = protocols.leave_one_subject_out([odd, *samples[1:]]).splits
-    assert [(odd in x.test, odd in x.train) for x in splits] == [(True, False)] + [
-        (False, False)
-    ] * 3
+    assert [(odd in x.test, odd in x.train) for x in splits] == [
+        (True, False),
+        *[(False, True)] * 3,
+    ]
+
+
+@pytest.mark.parametrize(("folds", "cause"), [("aa", "in fold 'a'"), (["a", ""], "has no fold")])
+def test_a_manifest_needs_two_folds_and_one_for_each_input(samples, folds, cause):
+    given = [
+        replace(x, entry=replace(x.entry, fold=y)) for x, y in zip(samples, folds, strict=False)
+    ]
+    with pytest.raises(InputError, match=cause):
+        protocols.manifest_folds(given)
 
 
 def test_leaving_a_subject_out_needs_every_subject(samples):
@@ -95,7 +105,7 @@ def test_a_recording_goes_to_a_model_that_saw_none_of_it(taught_trials, folds, m
     trials = [replace(trial, subject="") for trial in taught_trials]
     samples = recorded(trials[:16], "a") + recorded(trials[16:], "b")
     plan = protocols.k_fold(samples, folds, 0, Notes())
-    protocols.place_recordings(plan, Notes(), may_train=True)
+    protocols.place_recordings(plan, Notes())
     scored = {
         recording.entry.path.name: {x.entry.path.name for x in split.train}
         for split in plan.splits
@@ -104,11 +114,11 @@ def test_a_recording_goes_to_a_model_that_saw_none_of_it(taught_trials, folds, m
     assert (scored, len(plan.splits)) == ({"a": {"b"}, "b": {"a"}}, models)
 
 
-def test_a_given_model_does_not_score_a_recording_that_it_learned_from(samples, taught_trials):
+def test_a_lone_recording_is_not_scored_by_models_that_learned_from_it(taught_trials):
     notes = Notes()
-    plan = protocols.given("model", samples[:1], recorded(taught_trials[:4], "a"), notes)
-    protocols.place_recordings(plan, notes, may_train=False)
-    assert [split.recordings for split in plan.splits] == [[]]
+    plan = protocols.k_fold(recorded(taught_trials[:8], "a"), 2, 0, notes)
+    protocols.place_recordings(plan, notes)
+    assert [split.recordings for split in plan.splits] == [[], []]
     assert "a is not scored as a continuous recording" in notes.texts[-1]
 
 

@@ -1,19 +1,12 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from action_recognition.arbiter.outputs import ActionEvent
-from action_recognition.base.readings import SECOND
 from action_recognition.evaluation import metrics
-from action_recognition.evaluation.continuous import judge_events, score_events
 from action_recognition.evaluation.intervals import describe_intervals, rate
-from action_recognition.evaluation.loading import Continuous
 from action_recognition.evaluation.results import FUSION, REJECTING, TrialResult
 from action_recognition.evaluation.scoring import score_confidence, score_recognizers
-from action_recognition.evaluation.study import Entry
-from action_recognition.recordings.labels.spans import Span
 
 
 def answered(truth, best, label, subject="ann"):
@@ -73,31 +66,3 @@ def test_intervals_resample_subjects_and_not_trials():
 def test_there_is_no_interval_without_subjects(subjects):
     assert rate([0, 1], [1, 1], subjects, 0).interval is None
     assert describe_intervals(subjects).startswith("There are no confidence intervals")
-
-
-def event(number, label, start, end, decided, final=True):
-    stamps = (round(seconds * SECOND) for seconds in (start, end, decided))
-    return ActionEvent("", "", 1, number, final, label, label, 1.0, *stamps, "")
-
-
-def test_events_are_matched_one_to_one_and_timed():
-    spans = [
-        Span(start * SECOND, (start + 4) * SECOND, label)
-        for start, label in ((10, "a"), (20, "b"), (30, "a"), (40, "new"))
-    ]
-    events = [
-        event(0, "a", 10, 11, 11, final=False),
-        event(0, "a", 10, 14, 14.5),
-        event(1, "a", 12, 14, 15),  # a second event for one span
-        event(2, "a", 20, 21, 21, final=False),  # announced under the wrong label
-        event(2, "b", 20, 24, 25.5),
-        event(3, "a", 33, 37, 37),  # too little overlap
-        event(4, "unknown", 40, 44, 44),
-    ]
-    recording = Continuous(Entry(Path("bag")), spans, 0, 120 * SECOND, np.zeros(1))
-    scores = score_events([judge_events(events, recording, ["a", "b"], "")], 0)
-    assert (scores.right, scores.false, scores.missed, scores.wrong_announcements) == (2, 2, 1, 1)
-    assert (scores.precision.value, scores.recall.value) == pytest.approx((1 / 2, 2 / 3))
-    assert (scores.f1.value, scores.false_per_minute.value) == pytest.approx((4 / 7, 1))
-    assert (scores.early_after_start.count, scores.early_after_start.median) == (1, 1)
-    assert (scores.final_after_start.median, scores.final_after_end.median) == (5, 1)

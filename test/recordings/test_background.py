@@ -1,5 +1,6 @@
 """What labels make of a recording: trials of the named pairs, and the background around them."""
 
+import pickle
 from collections import defaultdict
 
 import numpy as np
@@ -60,7 +61,7 @@ def test_the_pieces_of_each_pair_tile_its_tracks(cut):
 
 
 def test_memory_grows_with_the_objects(cut):
-    [trial] = cut("1,3,go,a,b")
+    [trial] = pickle.loads(pickle.dumps(cut("1,3,go,a,b")))  # as a worker process gets it
     tracks = [x for piece in (trial, *trial.background) for x in (piece.trajector, piece.landmark)]
     assert len({id(track.positions.base) for track in tracks}) == len(OBJECTS)
 

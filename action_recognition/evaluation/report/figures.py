@@ -66,12 +66,14 @@ class Plot(NamedTuple):
 
 
 def plots(result: Evaluation) -> Iterator[Plot]:
-    yield Plot("f1", "Macro-F1, with any confidence intervals.", partial(_f1, result.recognizers))
-    yield Plot(
-        "calibration",
-        "How often the fusion is right, in each band of confidence. Areas show numbers of trials.",
-        partial(_calibration, result.calibration),
-    )
+    if result.calibration:
+        caption = "Macro-F1, with any confidence intervals."
+        yield Plot("f1", caption, partial(_f1, result.recognizers))
+        caption = (
+            "How often the fusion is right, in each band of confidence. Areas show numbers of "
+            "trials."
+        )
+        yield Plot("calibration", caption, partial(_calibration, result.calibration))
     if result.learning_curve:
         caption = "The learning curve: mean and σ of the runs."
         yield Plot("learning-curve", caption, partial(_learning, result.learning_curve))

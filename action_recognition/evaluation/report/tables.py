@@ -1,6 +1,6 @@
 """The results as tables of text, for the terminal and the report alike."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from action_recognition.evaluation.results import (
@@ -82,7 +82,7 @@ def _recognizers(result: Evaluation) -> Table:
         "unknown is right for untaught ones. The other rows score the likeliest known label "
         "(best) on taught trials."
     )
-    if result.recognizers[REJECTING].sigma is not None:
+    if rows and result.recognizers[REJECTING].sigma is not None:
         header += ["fold F1", "σ"]
         for row, scores in zip(rows, result.recognizers.values(), strict=True):
             row += [_number(scores.fold_mean), _number(scores.sigma)]
@@ -96,11 +96,10 @@ def _rejection(result: Evaluation) -> Table:
         rates = (scores.taught_rejected, scores.untaught_rejected)
         if name == REJECTING or (name != FUSION and any(x and x.value for x in rates)):
             rows.append([title_of(name), *map(_estimate, rates)])
-    caption = (
-        "The share of trials called unknown; a recognizer that rejects none is not listed. "
-        "The expected calibration error of the fusion's confidence is "
-        f"{result.calibration.error:.3f}."
-    )
+    caption = "The share of trials called unknown; a recognizer that rejects none is not listed."
+    if calibration := result.calibration:
+        caption += " The expected calibration error of the fusion's confidence is "
+        caption += f"{calibration.error:.3f}."
     return Table("Rejection", ["recognizer", "of taught", "of untaught"], rows, caption)
 
 
@@ -163,8 +162,9 @@ def _events(result: Evaluation) -> list[Table]:
     def row(name: str, x: EventScores) -> list[str]:
         return [name, *map(_estimate, (x.precision, x.recall, x.f1, x.false_per_minute))]
 
-    rows = [row("all", events)]
-    rows += [row(name or "(none)", x.events) for name, x in result.conditions.items() if x.events]
+    parts = [("all", events)]
+    parts += [(name or "(none)", x.events) for name, x in result.conditions.items() if x.events]
+    rows = [row(name, x) for name, x in parts]
     counts = (
         f"In {events.minutes:.1f} minutes: {events.right} right, "
         f"{events.false} false, {events.missed} missed. {events.rule}"
@@ -186,7 +186,24 @@ def _events(result: Evaluation) -> list[Table]:
     header = ["recordings", "precision", "recall", "F1", "false a minute"]
     return [
         Table("Events in continuous recordings", header, rows, counts),
+        *_segmentation(parts),
         Table("Time to decision", ["decision", "actions", "median", "quartiles"], times, caption),
+    ]
+
+
+def _segmentation(parts: Sequence[tuple[str, EventScores]]) -> list[Table]:
+    overall = parts[0][1]
+    header = ["recordings", *(f"F1 at {overlap}" for overlap in overall.f1_at), "F1 by time"]
+    rows = [[name, *map(_estimate, (*x.f1_at.values(), x.time_f1))] for name, x in parts]
+    caption = (
+        "Event F1 when a right action needs so much overlap, and the mean over the actions of "
+        "their F1 by time."
+    )
+    by_label = [[label, _estimate(f1)] for label, f1 in overall.time_f1_by_label.items()]
+    rule = "Twice the time that is both labelled and found, over the sum of the two times."
+    return [
+        Table("Segmentation", header, rows, caption),
+        Table("F1 by time", ["action", "F1"], by_label, rule),
     ]
 
 

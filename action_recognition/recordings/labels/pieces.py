@@ -1,6 +1,7 @@
 """Stretches of one pair's tracks, as views of the objects' arrays."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,6 +13,17 @@ from action_recognition.recordings.sightings import SeenObject, SeenPair
 _LATE = SECOND // 5  # into a span, for an object's first fix
 _OCCLUDED_PERIODS = 3.5
 _MAX_OCCLUSION = 5 * SECOND  # across which a piece reaches for a fix
+
+
+@dataclass(frozen=True, eq=False)
+class _View(Track):
+    """Stays a view when it is sent to another process, where NumPy's own would become a copy."""
+
+    seen: SeenObject = field(repr=False)
+    rows: slice
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _view, (self.seen, self.rows)
 
 
 def labelled_piece(pair: SeenPair, span: Span) -> Trial | None:
@@ -66,7 +78,7 @@ def _gaps(start: int, end: int, spans: Iterable[Span]) -> Iterator[tuple[int, in
 
 
 def _view(seen: SeenObject, rows: slice) -> Track:
-    return Track(seen.track.stamps[rows], seen.track.positions[rows])
+    return _View(seen.track.stamps[rows], seen.track.positions[rows], seen, rows)
 
 
 def _within(seen: SeenObject, start: int, end: int) -> slice:
