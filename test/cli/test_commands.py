@@ -104,7 +104,7 @@ def test_teaching_consolidates_when_enough_is_new_and_a_model_can_be_retrained(t
         (["train", "all.csv", "--model", "m", "--rate", "nan"], "The rate is nan"),
         (["train", "all.csv", "--model", "all.csv/m"], "no writable folder"),
         (["train", "all.csv", "--model", "all.csv", "--force"], "would be lost"),
-        (["teach", "pushes.csv", "--model", "m", "--label", "unknown"], "Choose another"),
+        (["teach", "pushes.csv", "--model", "m", "--label", "x" * 201], "1 to 200 characters"),
         (["teach", "all.csv", "--model", "pushes.csv"], "pushes.csv is not a model"),
         (["classify", "all.csv", "--model", "m"], "m does not exist"),
     ],

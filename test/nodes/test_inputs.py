@@ -13,6 +13,7 @@ from action_recognition.nodes.subscriptions import LATCHED
 from action_recognition.recordings.selection import Selection
 from action_recognition.recordings.simulator.performances import simulate_stream
 from support.bags import ROS1, ROS2, write_bag
+from support.scenes import walk, write_scene
 from support.streams import EPOCH, labels_of
 
 
@@ -106,3 +107,13 @@ def test_people_named_by_a_frame_pattern(system, tmp_path, simulated_model_file)
         ("circles_around", "body_7"),
         ("jumps_over", "body_7"),
     ]
+
+
+def test_one_pair_of_a_scene_table_is_replayed(system, tmp_path):
+    objects = {"a": walk(1, 4, 0), "b": walk(1, 4, 5), "goal": walk(1, 4, 1, speed=0)}
+    states = system.listen(msg.QtcState, "qtc")
+    system.start("qtc")
+    selection = Selection(trajector="b", landmark="goal")
+    system.replay(write_scene(tmp_path / "scene.csv", objects), selection)
+    system.wait_for(lambda: states and states[-1].ending)
+    assert {(state.trajector.y, state.landmark.y) for state in states} == {(5, 1)}
