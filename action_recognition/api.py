@@ -17,7 +17,8 @@ from action_recognition.base.errors import InputError
 from action_recognition.base.readings import SECOND
 from action_recognition.base.trials import Track, Trial
 from action_recognition.evaluation.study import entries_of
-from action_recognition.learning.training import as_demonstrations, train_model
+from action_recognition.learning.opening import open_model
+from action_recognition.learning.training import train_model
 from action_recognition.model import store
 from action_recognition.model.choices import Choices
 from action_recognition.model.model import Model
@@ -98,18 +99,17 @@ def read_trials(
 def train(
     trials: Iterable[Trial], choices: Choices | None = None, *, save_as: File | None = None
 ) -> Model:
-    """Learn the labelled trials. An existing file is never replaced."""
+    """Learn the labelled trials, and their background. An existing file is never replaced."""
     if save_as is not None:
         store.check_destination(Path(save_as), replace=False)
-    demonstrations = dict(enumerate(as_demonstrations(trials), start=1))
-    model = train_model(demonstrations, choices or Choices()).model
+    trained = train_model(trials, choices or Choices())
     if save_as is not None:
-        store.create_model(Path(save_as), store.Stored(model, demonstrations))
-    return model
+        store.create_model(Path(save_as), trained.stored)
+    return trained.model
 
 
 def load_model(path: File) -> Model:
-    return store.load_model(Path(path))
+    return open_model(Path(path))
 
 
 def classify(model: Model, trials: Iterable[Trial]) -> list[Classification]:

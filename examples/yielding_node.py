@@ -24,12 +24,12 @@ class YieldingNode(Node):
         self.create_subscription(ActionEvent, "action_recognition/actions", self._on_action, 100)
 
     def _on_action(self, event: ActionEvent) -> None:
-        # The final event has the early one's episode and number, even if its label differs.
+        # Revisions and the final event have the early one's episode and number, whatever their label.
         action = event.episode, event.number
-        if event.final:
-            self._under_way.discard(action)
-        elif event.label in self._labels:
+        if not event.final and event.label in self._labels:
             self._under_way.add(action)
+        else:
+            self._under_way.discard(action)
         self._hold.publish(Bool(data=bool(self._under_way)))
 
 

@@ -1,10 +1,13 @@
 # An action that is under way or, if `final`, over. Every early event gets a final one.
+# A further early event with the same episode and number revises the one before.
 
-std_msgs/Header header  # when it was decided: on the stamps' clock, with any wait for a rest
+std_msgs/Header header  # when it was decided: on the stamps' clock
 string pair
 string track            # which object, where a source reports many
+string trajector        # the objects' names
+string landmark
 uint64 episode
-uint32 number           # within the episode; the same for an action's early and final event
+uint32 number           # within the episode; the same for all the events of one action
 string revision
 
 bool final
@@ -16,5 +19,5 @@ builtin_interfaces/Time end
 
 bool interrupted        # tracking ended before the objects came to rest
 string[] missing        # recognizers that were late or dead
-uint32 lost_steps       # of the episode so far, that never reached the arbiter
+uint32 lost_steps       # since tracking began, that never reached the arbiter
 string problem          # why the motion cannot be compared with the demonstrations

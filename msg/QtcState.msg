@@ -18,6 +18,8 @@ float64 trajector_right
 float64 landmark_right
 float64 height          # of the trajector above the landmark
 float64 climb           # the rate at which that height grows
+float64 trajector_up    # each object's own vertical speed
+float64 landmark_up
 float64 elapsed         # seconds since the step before; 0 for an inserted state
 
 geometry_msgs/Point trajector

@@ -1,88 +1,67 @@
-"""Joins the recognizers' evidence into one distribution over the known labels."""
+"""Pools the recognizers' scores log-linearly, into one distribution."""
 
-import math
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from action_recognition.base.arrays import Floats, Ints
-from action_recognition.recognizers.registry import MEMBERS
+from action_recognition.base.arrays import Floats, log_softmax
+from action_recognition.model.manifest import Pool, Pools
+from action_recognition.recognizers.protocol import NO_ACTION
+from action_recognition.recognizers.registry import SHORT_TERM
 
 _MAX_DEFICIT = 12.0  # no one recognizer can rule a label out
-_ODD_TRIALS = 2
-_PRIOR_TRIALS = 10  # that the unmeasured weights count for
-_PRIOR_SPREAD = 0.5  # of a weight, plus its unmeasured value
-
-Steps = TypeVar("Steps", int, Ints)
+_LEAST_BELIEF = 1e-3
 
 
-def scores(evidence: Floats, steps: Floats | Ints | float) -> Floats:
-    """(..., labels): evidence on a scale that suits actions of any length, with 0 for the best.
+class Vote(NamedTuple):
+    labels: Sequence[str]  # those that the recognizer has learned
+    scores: Floats  # (..., 1 + labels), in natural logs
 
-    `steps` are as `counted_steps` gives them, and broadcast against the evidence.
+    @classmethod
+    def of_beliefs(cls, labels: Sequence[str], beliefs: Floats) -> "Vote":
+        return cls(labels, np.log(beliefs + _LEAST_BELIEF))
+
+
+def bounded(scores: Floats) -> Floats:
+    """A recognizer that gives every class probability zero then favours none."""
+    scores = np.maximum(scores, -1e6)
+    return np.asarray(np.maximum(scores, scores.max(-1, keepdims=True) - _MAX_DEFICIT))
+
+
+def fuse(votes: Mapping[str, Vote], pools: Pools, labels: Sequence[str]) -> Floats:
+    """(..., 1 + labels) log probabilities, from at least one vote.
+
+    A label that the long-term memory has not learned keeps what the short-term ones give it.
     """
-    # The floor stands for ln 0. A recognizer that rejects every label then favours none.
-    evidence = np.maximum(evidence, -1e100)
-    evidence -= np.fmax.reduce(evidence, -1, keepdims=True)
-    evidence /= steps**0.5
-    return np.maximum(evidence, -_MAX_DEFICIT, out=evidence)
+    scores = {name: bounded(vote.scores) for name, vote in votes.items()}
+    short_term = {name: own for name, own in scores.items() if name in SHORT_TERM}
+    learned = next((votes[name].labels for name in votes if name not in short_term), None)
+    if learned is None:
+        return pooled(scores, pools.short_term)
+    if len(learned) == len(labels):
+        return pooled(scores, pools.full)
+    columns = [NO_ACTION, *(1 + labels.index(label) for label in learned)]
+    shape = (*next(iter(scores.values())).shape[:-1], 1 + len(labels))
+    fused = pooled(short_term, pools.short_term) if short_term else np.full(shape, -1e6)
+    share = np.logaddexp.reduce(fused[..., columns], -1, keepdims=True) if short_term else 0
+    scores |= {name: own[..., columns] for name, own in short_term.items()}
+    fused[..., columns] = share + pooled(scores, pools.full)
+    return fused
 
 
-def counted_steps(name: str, steps: Steps) -> Steps | int:
-    return steps if MEMBERS[name].is_cumulative else 1
+def pooled(scores: Mapping[str, Floats], pool: Pool) -> Floats:
+    """ln P(label) = ln P(action) + ln P(label | action)."""
+    named = sum(pool.naming.get(name, 0.0) * own[..., 1:] for name, own in scores.items())
+    odds = pool.bias + sum(
+        pool.detecting.get(name, 0.0) * log_odds(x) for name, x in scores.items()
+    )
+    none = -np.logaddexp(0, odds)[..., None]
+    return np.concatenate(
+        [none, (none + np.asarray(odds)[..., None]) + log_softmax(np.asarray(named))], -1
+    )
 
 
-def spread_over(labels: Sequence[str], known: Sequence[str], values: Floats) -> Floats:
-    """From the last axis running over `known` to all `labels`, with NaN for the others."""
-    if known == labels:
-        return values
-    spread = np.full((*values.shape[:-1], len(labels)), np.nan)
-    spread[..., [labels.index(label) for label in known]] = values
-    return spread
-
-
-def fuse(votes: Floats, weights: Floats) -> Floats:
-    """(..., labels) log probabilities: a weighted sum of (..., recognizers, labels) scores.
-
-    NaN abstains. Such a recognizer shares out among the labels that it knows what the others
-    gave to those labels together, and leaves the rest as they were.
-    """
-    total = weights @ votes
-    if math.isnan(total.sum()):
-        weighted = np.moveaxis(weights[:, None] * votes, -2, 0)
-        is_partial = np.isnan(weighted).reshape(len(weights), -1).any(1)
-        total = weighted[~is_partial].sum(0)
-        for vote in weighted[is_partial]:
-            abstains = np.isnan(vote)
-            before = np.where(abstains, -1e6, total)
-            after = np.where(abstains, -1e6, total + vote)
-            total = np.where(abstains, total, after + _log_sum(before) - _log_sum(after))
-    return total - _log_sum(total)
-
-
-def fit_weights(votes: Mapping[str, Floats], truth: Ints) -> dict[str, float]:
-    """The weights under which held-out (trials, labels) votes make `truth` likeliest.
-
-    That calibrates the probabilities too. Among few trials, some are like no other of their class,
-    such as the only circle the other way round. They must not cost a recognizer its weight.
-    """
-    from scipy.optimize import minimize  # slow to import, and of no use to the nodes
-
-    unmeasured = np.array([MEMBERS[name].weight for name in votes])
-    stacked = np.stack(list(votes.values()), axis=-2)
-    odd = _ODD_TRIALS / (len(truth) + 2 * _ODD_TRIALS)
-
-    def loss(weights: Floats) -> float:
-        fused = fuse(stacked, weights)
-        prior = (((weights - unmeasured) / (_PRIOR_SPREAD + unmeasured / 2)) ** 2).sum() / 2
-        right = np.exp(fused[np.arange(len(truth)), truth])
-        return float(prior - np.log((1 - odd) * right + odd / fused.shape[1]).sum())
-
-    best = minimize(loss, unmeasured, method="L-BFGS-B", bounds=[(0, None)] * len(votes)).x
-    best += (unmeasured - best) * _PRIOR_TRIALS / (len(truth) + _PRIOR_TRIALS)
-    return dict(zip(votes, best.round(4).tolist(), strict=True))
-
-
-def _log_sum(logs: Floats) -> Floats:
-    return np.asarray(np.logaddexp.reduce(logs, axis=-1, keepdims=True))
+def log_odds(scores: Floats) -> Floats:
+    """Of any action against none."""
+    return np.asarray(np.logaddexp.reduce(scores[..., 1:], -1) - scores[..., NO_ACTION])

@@ -1,162 +1,145 @@
-"""Decides where, within an episode, actions begin and end.
+"""Fixed-lag decoding with the demonstrations' durations and pauses."""
 
-A stretch of motion is worth more the longer it is and the better it fits a class. The best
-series of stretches is kept up to date step by step (semi-Markov Viterbi decoding), and its
-first one is settled once no run that is still under way could replace it. So a long action wins
-over the shorter one that it starts like.
-"""
+from collections.abc import Sequence
 
-import math
-from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+import numpy as np
 
-from action_recognition.qtc.states import QtcState
-from action_recognition.recognizers.protocol import FINISHED, ONGOING
+from action_recognition.arbiter.decoding import Path, Segment, Viterbi
+from action_recognition.base.arrays import Bools, Floats, Ints, stretches
+from action_recognition.model.manifest import Calibration, Manifest
+from action_recognition.recognizers.protocol import (
+    EARLIER,
+    ENDED,
+    HINDSIGHT,
+    NO_ACTION,
+    hindsight_steps,
+)
 
-# A stretch fits if its misfit is below the product of its two ends' credit.
-_REST_CREDIT = 1.0
-_LENGTH_POWER = 1.5  # above 1, so that one action beats two halves that fit as well
-_MARGIN_POWER = 0.25  # small: that it fits at all counts for more than how well
-_RARE_PAUSE = 4.0  # seconds; an action that spans such a pause keeps 1/e of its worth
-_SURE_PAUSE = 1.5  # seconds; a shorter pause gets part of a rest's credit
-_SETTLE_TIME = 0.5  # seconds in which a better end may still come
-_RIVAL_SHARE = 0.5  # of a stretch's worth, that a run needs to hold it back
-_OVERLAP = 0.3  # share of an action that the next one's start may reach into
-
-Moment = TypeVar("Moment")
-
-
-class Stretch(NamedTuple):
-    start: int  # step indices
-    end: int
-    start_stamp: int
-    end_stamp: int
-    worth: float
+_LAG = 0.6  # seconds for which the best path must have left an action behind
+_LEAST_SHARE, _LEAST_TIME = (
+    0.4,
+    (0.2, 0.8),
+)  # of the shortest demonstration; in seconds
+_LEAN = 1.0
+_END_MARGIN, _FIRST_MARGIN = 0.2, 0.8
+_PAUSE_MARGIN = 1.3
+_STILL = 0.5  # an action that rests for more of its time may rest for ever
+_LEAST_BELIEF = 0.003  # no one step rules a class out
+_MIN_HORIZON, _MAX_HORIZON = 20.0, 120.0  # seconds
 
 
-@dataclass
-class _Run(Generic[Moment]):
-    stamp: int
-    motion_before: float
-    credit: float
-    before: tuple[tuple[Stretch, Moment], ...]  # the best series that ended ahead of its start
-    worth_before: float
-    wholeness: float = 1.0  # falls with each pause that it spans
+class Timing:
+    """What the demonstrations say of how long each class lasts, and rests."""
+
+    def __init__(self, manifest: Manifest, calibration: Calibration) -> None:
+        entry_cost, self._break_weight = calibration.entry_cost, calibration.break_weight
+        settings = manifest.settings
+        self.rate = rate = settings.tracking.rate
+        self.hindsight, self.lag = hindsight_steps(rate), round(_LAG * rate)
+        norms = [manifest.classes[label].norms for label in manifest.class_labels]
+        least = [round(np.clip(_LEAST_SHARE * x.shortest, *_LEAST_TIME) * rate) for x in norms]
+        self.least_steps = [0, *(max(1, steps) for steps in least)]
+        self.longest_steps = [0, *(round(1.5 * each.longest * rate) + 1 for each in norms)]
+        self.horizon = round(
+            np.clip(max(self.longest_steps), _MIN_HORIZON * rate, _MAX_HORIZON * rate)
+        )
+        self.pauses = np.array(
+            [0, *(max(settings.max_pause, _PAUSE_MARGIN * x.pause) for x in norms)]
+        )
+        self.is_still = np.array([True, *(each.rest > _STILL for each in norms)])
+        self._longest_rests = np.where(self.is_still, np.inf, self.pauses)
+        # Sitting a pause out costs a little less than beginning anew after it.
+        self._pause_costs = 0.7 * entry_cost / np.maximum(self.pauses, 1 / rate)
+        margins = [
+            _END_MARGIN + _FIRST_MARGIN / manifest.classes[x].demonstrations
+            for x in manifest.class_labels
+        ]
+        ends = [
+            (x.first_speed + margin, x.last_speed + margin)
+            for x, margin in zip(norms, margins, strict=True)
+        ]
+        self.end_speeds = [(np.inf, np.inf), *ends]  # the greatest, against the mean speed
+        self.viterbi = Viterbi(self.least_steps[1:], entry_cost * rate)
+
+    def is_possible(self, rested: Floats) -> Bools:
+        """(steps, 1 + labels): no action rests for longer than its demonstrations did."""
+        return rested[:, None] <= self._longest_rests
+
+    def scores(self, beliefs: Floats, rested: Floats, tense: int = EARLIER) -> Floats:
+        """For the decoder, from fused (steps, TENSES, 1 + labels) beliefs and the rest by now."""
+        scores = np.log(beliefs[:, tense] + _LEAST_BELIEF)
+        scores[:, 1:] += _LEAN
+        rested = rested[:, None] - HINDSIGHT * (tense == EARLIER)
+        pausing = scores[:, :1] - self._pause_costs
+        np.maximum(scores, pausing, out=scores, where=(rested > 0) & (rested <= self.pauses))
+        np.minimum(scores, pausing, out=scores, where=(rested > 0) & ~self.is_still)
+        scores[rested > self._longest_rests] = -np.inf
+        going_on = self._break_weight * np.log(1 + _LEAST_BELIEF - beliefs[:, ENDED]).clip(max=0)
+        going_on[:, NO_ACTION] = 0
+        return np.stack([scores, going_on], 1)
 
 
-class Spotter(Generic[Moment]):
-    """A `Moment` is whatever the caller needs to name a stretch that ends at that step."""
+class Spotter:
+    """Settles one pair's actions, each once the best path has left it behind for long enough."""
 
-    def __init__(self, horizon: int, motion_credit: float) -> None:
-        self._motion_credit = motion_credit
-        self.leader: int | None = None  # the start of the likeliest action under way
-        self._max_age = 2 * horizon
-        self._runs: dict[int, _Run[Moment]] = {}
-        self._series: tuple[tuple[Stretch, Moment], ...] = ()
-        self._worth = 0.0
-        self._motion = 0.0  # seconds, pauses left out
-        self._pause = 0.0  # that of the step before
-        self._latest: tuple[QtcState, dict[int, list[float]], Moment] | None = None
+    def __init__(self, timing: Timing) -> None:
+        self.unsettled: list[Segment] = []
+        self._timing = timing
+        self._path = Path(timing.horizon)
+        self._pause, self._paused_at = 0.0, 0  # the latest rest's length, and its latest step
 
-    @property
-    def has_unsettled(self) -> bool:
-        return bool(self._series)
-
-    @property
-    def is_busy(self) -> bool:
-        return self.has_unsettled or self.leader is not None
-
-    @property
-    def next_start(self) -> int | None:
-        """The stamp at which the leader began, once every action ahead of it is settled."""
-        run = None if self.leader is None else self._runs[self.leader]
-        return run.stamp if run and not run.before else None
-
-    def push(
-        self, state: QtcState, misfits: dict[int, list[float]], moment: Moment
-    ) -> list[tuple[Stretch, Moment]]:
-        """Returns the stretches now settled. `misfits` maps starts to [unfinished, finished]."""
-        index, stamp = state.step.index, state.step.stamp
-        if state.pause and not self._pause:
-            self._offer(self._credit(state.pause))
-            for run in self._runs.values():
-                run.wholeness *= math.exp(-((state.pause / _RARE_PAUSE) ** 2))
-        self._runs = {start: run for start, run in self._runs.items() if start in misfits}
-        if index in misfits:
-            credit = self._credit(self._pause) if index else _REST_CREDIT
-            self._runs[index] = _Run(stamp, self._motion, credit, self._series, self._worth)
-        self._pause = state.pause
-        self._latest = None
-        if not state.pause:
-            self._motion += state.measures.elapsed
-            self._latest = state, misfits, moment
-            self._offer(self._motion_credit)
-        prospects = {
-            start: self._worth_of(run, run.credit - misfits[start][ONGOING])
-            for start, run in self._runs.items()
-            if misfits[start][ONGOING] < run.credit and index - start <= self._max_age
-        }
+    def push(self, step: int, leaders: Sequence[int], rested: float) -> list[Segment]:
+        """`step` is the decoder's, which trails the newest."""
+        if rested:
+            self._pause, self._paused_at = rested, step
+        self._path.push(step, leaders)
+        self.unsettled = self._path.actions()
         settled = []
-        while self._series and self._is_settled(self._series[0][0], stamp, prospects):
-            settled.append(self._settle())
-        worths = {
-            at: run.worth_before + prospects[at]
-            for at, run in self._runs.items()
-            if at in prospects
-        }
-        self.leader = max(worths, key=worths.__getitem__, default=None)
+        while self.unsettled and self._is_over(self.unsettled[0], step):
+            settled += self._settle()
         return settled
 
-    def close(self, *, at_boundary: bool) -> list[tuple[Stretch, Moment]]:
-        """Settle everything. `at_boundary` says that the motion ended with the last step."""
-        if at_boundary:
-            self._offer(_REST_CREDIT)
-        settled = list(self._series)
-        self._runs, self._series, self._worth = {}, (), 0.0
-        self.leader = self._latest = None
-        return settled
+    def close(self, steps: Sequence[int], leaders: Sequence[Sequence[int]]) -> list[Segment]:
+        """Settle everything, after these last steps."""
+        for step, own in zip(steps, leaders, strict=True):
+            self._path.push(step, own)
+        self.unsettled = self._path.actions()
+        return [segment for _ in range(len(self.unsettled)) for segment in self._settle()]
 
-    def _offer(self, end_credit: float) -> None:
-        """Try each run as an action that ended with the latest step in motion."""
-        if self._latest is None:
-            return
-        state, misfits, moment = self._latest
-        for start, run in self._runs.items():
-            margin = run.credit * end_credit - misfits[start][FINISHED]
-            worth = self._worth_of(run, margin) if margin > 0 else 0.0
-            if worth > 0 and run.worth_before + worth > self._worth:
-                stretch = Stretch(start, state.step.index, run.stamp, state.step.stamp, worth)
-                self._series = (*run.before, (stretch, moment))
-                self._worth = run.worth_before + worth
+    def settle_until(self, step: int) -> None:
+        self._path.settled = max(self._path.settled, step)
 
-    def _worth_of(self, run: _Run[Moment], margin: float) -> float:
-        length = math.pow(self._motion - run.motion_before, _LENGTH_POWER)
-        return run.wholeness * length * math.pow(margin, _MARGIN_POWER)
+    def _is_over(self, segment: Segment, step: int) -> bool:
+        timing = self._timing
+        since, pause = step + 1 - segment.stop, timing.pauses[segment.column]
+        may_resume = self._pause <= pause and step - self._paused_at < timing.lag
+        return bool(since >= timing.lag + may_resume * pause * timing.rate)
 
-    def _credit(self, pause: float) -> float:
-        sureness = min(1, pause / _SURE_PAUSE)
-        return self._motion_credit + sureness * (_REST_CREDIT - self._motion_credit)
-
-    def _is_settled(self, stretch: Stretch, now: int, prospects: dict[int, float]) -> bool:
-        if now - stretch.end_stamp < _SETTLE_TIME * 1e9:
-            return False
-        return not any(
-            prospects.get(start, 0) > _RIVAL_SHARE * stretch.worth
-            for start in self._runs
-            if start < _first_free_step(stretch)
+    def _settle(self) -> list[Segment]:
+        """The path may have changed its mind, and left only a sliver after what was settled."""
+        segment = self.unsettled.pop(0)
+        self._path.settled = segment.stop
+        return [segment] * (
+            segment.stop - segment.start >= self._timing.least_steps[segment.column]
         )
 
-    def _settle(self) -> tuple[Stretch, Moment]:
-        first, *later = self._series
-        self._series = tuple(later)
-        self._worth = sum(stretch.worth for stretch, _ in later)
-        free = _first_free_step(first[0])
-        self._runs = {start: run for start, run in self._runs.items() if start >= free}
-        for run in self._runs.values():
-            run.before = tuple(each for each in run.before if each[0].start >= free)
-            run.worth_before = sum(stretch.worth for stretch, _ in run.before)
-        return first
 
+def spot(timing: Timing, owners: Ints, beliefs: Floats, rested: Floats) -> list[Segment]:
+    """The actions in whole streams, one after the other, as rows.
 
-def _first_free_step(stretch: Stretch) -> float:
-    return stretch.end - _OVERLAP * (stretch.end - stretch.start) + 0.5
+    The fused `beliefs` and `rested` are those that came a hindsight after each step.
+    """
+    bounds, viterbi = stretches(owners), timing.viterbi
+    memory = np.array([viterbi.blank_memory(start) for start, _ in bounds])
+    leaders = viterbi.run(
+        memory, owners, np.arange(len(owners)), timing.scores(beliefs, rested)
+    ).tolist()
+    closing = viterbi.closing_scores().repeat(len(bounds), 0)
+    closings = viterbi.run(memory, np.arange(len(bounds)), np.array(bounds)[:, 1], closing)
+    found, rests = [], rested.tolist()
+    for (start, stop), last in zip(bounds, closings.tolist(), strict=True):
+        spotter = Spotter(timing)
+        for row in range(start, stop):
+            found += spotter.push(row, leaders[row], rests[row])
+        found += spotter.close([stop], [last])
+    return found

@@ -1,35 +1,25 @@
-"""Names the action behind one run's evidence, or says that it is none of those taught."""
+"""The second look: names a finished span, or says that it is none of the taught actions."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from action_recognition.arbiter.fusion import counted_steps, fuse, scores, spread_over
-from action_recognition.arbiter.rejection import motion_credit, radius
+from action_recognition.arbiter.fusion import Vote
 from action_recognition.base.arrays import Floats
 from action_recognition.base.labels import UNKNOWN
-from action_recognition.model.model import Model
-from action_recognition.recognizers.outline.learning import OutlineRecognizer
-from action_recognition.recognizers.protocol import FINISHED, ONGOING
-from action_recognition.recognizers.registry import OUTLINE
-
-# A motion that fits the start of an action this much better than any whole one was cut short.
-_CUT_SHORT = 0.4
-_EDGE_WIDTH = 0.08  # of misfit, over which belief in a known action fades
-
-
-class Vote(NamedTuple):
-    """One recognizer's evidence for one run."""
-
-    labels: Sequence[str]
-    evidence: Floats  # (2, labels): if the action is unfinished, and if it is finished
-
-    def best(self, phase: int) -> str:
-        """An unsmoothed HMM rejects a sequence to which every class gives probability zero."""
-        evidence = self.evidence[phase]
-        return self.labels[int(evidence.argmax())] if evidence.max() > -np.inf else UNKNOWN
+from action_recognition.qtc.observations import Observations
+from action_recognition.recognizers.protocol import (
+    EARLIER,
+    ENDED,
+    NO_ACTION,
+    Filter,
+    Recognizer,
+    Reviewer,
+    hindsight_steps,
+    owners_of,
+    run_from_blank,
+)
 
 
 class Verdict(NamedTuple):
@@ -37,46 +27,75 @@ class Verdict(NamedTuple):
     best: str = ""  # the likeliest known label, even when the action is unknown
     confidence: float = 0.0  # the probability that the action is `best`
     probabilities: tuple[float, ...] = ()  # of each known label, given that it is one of them
-    misfit: float = math.inf  # above 1, the motion is like no demonstration
-    missing: tuple[str, ...] = ()  # recognizers that should have voted
-    phase: int = FINISHED  # of the evidence that named `best`
+
+    @classmethod
+    def of(cls, classes: Sequence[str], probabilities: Sequence[float], least: float) -> "Verdict":
+        """`probabilities` begin with "no action". A label needs the `least` confidence."""
+        shares = dict(zip(classes, probabilities[1:], strict=True))
+        counter_example = shares.pop(UNKNOWN, 0.0)
+        if not shares:
+            return cls()
+        best, total = max(shares, key=shares.__getitem__), sum(shares.values()) or 1.0
+        is_known = shares[best] >= max(least, counter_example)
+        given = tuple(share / total for share in shares.values())
+        return cls(best if is_known else UNKNOWN, best, shares[best], given)
 
     def refused(self) -> "Verdict":
         return self._replace(label=UNKNOWN, confidence=0.0)
 
 
-class Judge:
-    """Fuses votes, and rejects on the distance to the demonstrations.
+class Followed(NamedTuple):
+    """A filter's beliefs (steps, TENSES, 1 + labels) during a span, and for a moment after it."""
 
-    A normalized posterior cannot reject: it is near 1 for nonsense too.
+    beliefs: Floats
+    length: int  # of the span
+
+
+def span_votes(
+    recognizers: Mapping[str, Recognizer],
+    sequences: Sequence[Observations],
+    rate: float,
+    beliefs: Mapping[str, Sequence[Followed]] | None = None,
+) -> dict[str, Vote]:
+    """Each recognizer's (sequences, 1 + labels) scores.
+
+    A filter that cannot review a span sums up its `beliefs` about it, or abstains if they are
+    missing. With no `beliefs` at all, the spans came cut, and it runs on them.
     """
+    votes = {}
+    for name, recognizer in recognizers.items():
+        if isinstance(recognizer, Reviewer):
+            votes[name] = Vote(recognizer.labels, recognizer.review(sequences))
+        elif beliefs is None or name in beliefs:
+            own = beliefs[name] if beliefs else _from_blank(recognizer, sequences, rate)
+            means = [_summed_up(each) for each in own]
+            votes[name] = Vote(recognizer.labels, np.array(means))
+    return votes
 
-    def __init__(self, model: Model) -> None:
-        outline = model.recognizer(OUTLINE)
-        assert isinstance(outline, OutlineRecognizer), "an empty model has nothing to judge by"
-        self.outline = outline
-        self.labels = model.labels
-        subjects = [len(model.manifest.classes[label].subjects) for label in self.labels]
-        self.radii = np.array(list(map(radius, outline.spacings, subjects)))
-        self.motion_credit = motion_credit(self.radii)
-        self._weights = model.manifest.fusion_weights
-        self._scales = -1 / self.radii
 
-    def misfit(self, outline_evidence: Floats) -> Floats:
-        """(..., labels) to (...): the least distance to a class, in units of its radius."""
-        return np.asarray((outline_evidence * self._scales).min(-1))
+def likeliest(vote: Vote) -> list[str]:
+    """For each span. An unsmoothed HMM rejects one to which every class gives probability zero."""
+    scores = np.where(np.array(vote.labels) == UNKNOWN, -np.inf, vote.scores[:, 1:])
+    return [vote.labels[row.argmax()] if row.max() > -np.inf else UNKNOWN for row in scores]
 
-    def verdict(self, votes: Mapping[str, Vote], steps: int, phase: int) -> Verdict:
-        misfits = self.misfit(votes[OUTLINE].evidence).tolist()
-        misfit = misfits[phase]
-        if misfits[ONGOING] < _CUT_SHORT * misfit:
-            phase = ONGOING
-        evidence = [spread_over(self.labels, known, both[phase]) for known, both in votes.values()]
-        lengths = np.array([[counted_steps(name, steps)] for name in votes])
-        weights = np.array([self._weights[name][phase] for name in votes])
-        probabilities = np.exp(fuse(scores(np.array(evidence), lengths), weights)).tolist()
-        likeliest = max(probabilities)
-        best = self.labels[probabilities.index(likeliest)]
-        is_known = (1 + math.tanh((1 - misfit) / (2 * _EDGE_WIDTH))) / 2
-        label = best if misfit <= 1 else UNKNOWN
-        return Verdict(label, best, likeliest * is_known, tuple(probabilities), misfit, (), phase)
+
+def _from_blank(
+    recognizer: Filter, sequences: Sequence[Observations], rate: float
+) -> list[Followed]:
+    """A trial that came cut is followed by rest."""
+    padded = [seen.with_rest(2 * hindsight_steps(rate)) for seen in sequences]
+    owners = owners_of(padded)
+    beliefs = run_from_blank(recognizer, owners, Observations.joined(padded))
+    each = np.split(beliefs, np.flatnonzero(np.diff(owners)) + 1)
+    return [Followed(own, seen.steps) for own, seen in zip(each, sequences, strict=True)]
+
+
+def _summed_up(followed: Followed) -> Floats:
+    """The mean of what it believed during the span, and of what it took to have ended with it.
+
+    Later steps count for more, since a filter has seen more of the action by then.
+    """
+    logs, length = Vote.of_beliefs((), followed.beliefs).scores, followed.length
+    during = np.average(logs[:length, EARLIER], 0, np.arange(1, length + 1))
+    endings = logs[length - 1 :, ENDED]
+    return np.asarray((during + endings[endings[:, NO_ACTION].argmin()]) / 2)

@@ -1,6 +1,6 @@
-"""Names for the array types that cross module boundaries, and views of tables."""
+"""Names for the array types that cross module boundaries, and small operations on them."""
 
-from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,15 +8,23 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
 NamedArrays: TypeAlias = dict[str, NDArray[Any]]
 
 
-def columns(table: NDArray[Any]) -> Any:
-    """Those along the last axis. One row gives plain numbers, on which arithmetic is far faster."""
-    return table[0].tolist() if table.shape[:-1] == (1,) else np.moveaxis(table, -1, 0)
+def stretches(values: NDArray[Any]) -> list[tuple[int, int]]:
+    """The start and the stop of each run of equal values."""
+    edges = np.flatnonzero(np.r_[True, values[1:] != values[:-1], len(values) > 0])
+    return list(pairwise(edges.tolist()))
 
 
-def from_columns(each: Sequence[Any]) -> Floats:
-    """The table of which `columns` gives these."""
-    table = np.array(each)
-    return table[None] if table.ndim == 1 else np.moveaxis(table, 0, -1)
+def log_softmax(logits: Floats) -> Floats:
+    """Along the last axis. SciPy has one too, but takes the nodes too long to import."""
+    shifted = logits - logits.max(-1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(-1, keepdims=True)))
+
+
+def squared_distances(points: Floats, others: Floats) -> Floats:
+    """(points, others), from (points, coordinates) and (others, coordinates)."""
+    squares = np.square(points).sum(1)[:, None] + np.square(others).sum(1)
+    return np.asarray(np.maximum(squares - 2 * points @ others.T, 0))

@@ -14,8 +14,6 @@ def clean_label(text: str) -> str:
     label = unicodedata.normalize("NFC", text).strip()
     if not label or len(label) > _MAX_LENGTH:
         raise InputError(f"A label needs 1 to {_MAX_LENGTH} characters, and has {len(label)}.")
-    if label == UNKNOWN:
-        raise InputError(f"The label {UNKNOWN!r} is kept for what was not taught. Choose another.")
     if any(character == "\0" or unicodedata.category(character) == "Cs" for character in label):
         raise InputError(f"The label {label!a} is not valid text. Type it in UTF-8.")
     return label

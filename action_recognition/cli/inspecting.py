@@ -63,10 +63,11 @@ def _counts(labels: dict[str, int]) -> list[str]:
 
 
 def _of_model(manifest: "Manifest") -> _Description:
-    from action_recognition.recognizers.registry import LONG_TERM, MEMBERS
+    from action_recognition.arbiter.priors import naming_weights
+    from action_recognition.recognizers.registry import LONG_TERM
 
     settings, tracking = manifest.settings, manifest.settings.tracking
-    weights = {name: manifest.fusion_weights[name][1] for name in MEMBERS if manifest.knows(name)}
+    weights = naming_weights(manifest)
     absent = [name for name in LONG_TERM if name not in weights]
     fields = {
         "labels": manifest.counts,
@@ -82,7 +83,9 @@ def _of_model(manifest: "Manifest") -> _Description:
         *_counts(manifest.counts),
         f"Long-term memory: {', '.join(manifest.consolidated_labels) or 'nothing yet'}"
         + (f" (no {', no '.join(absent)})" if manifest.consolidated_labels and absent else ""),
-        f"Weights: {', '.join(f'{name} {weight:.2f}' for name, weight in weights.items())}",
+        f"Weights: {', '.join(f'{name} {weight:.2f}' for name, weight in weights.items())}"
+        if manifest.is_complete
+        else f"Format {manifest.format}: it is learned again whenever it is used",
         f"QTC_{settings.calculus.variant.upper()} at {tracking.rate:g} Hz, plane {settings.plane}",
         f"Minimum speed {tracking.min_speed:.3g}, longest gap {tracking.max_gap:.2g} s",
     ]

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from action_recognition.base.trials import Trial
     from action_recognition.recordings.selection import Selection
 
-_MAX_TO_DERIVE_AGAIN = 100  # demonstrations; deriving anew from more would not be "at once"
+_MAX_TO_DERIVE_AGAIN = 100  # demonstrations; one more among more would not change the settings
 
 _optional_model = click.option("--model", type=options.PATH, help="The model file.")
 _live = click.option("--live", is_flag=True, help="Call the running nodes, in place of --model.")
@@ -50,9 +50,9 @@ def train(
     An INPUT may also be a manifest, or a model, whose demonstrations are then used. The rate,
     minimum speed and gap are derived from the trials unless they are given.
     """
-    from action_recognition.learning.training import as_demonstrations, train_model
+    from action_recognition.learning.training import train_model
     from action_recognition.model.choices import Choices
-    from action_recognition.model.store import Stored, check_destination, create_model, is_model
+    from action_recognition.model.store import check_destination, create_model, is_model
 
     choices = Choices(**chosen)
     check_destination(model, replace=force)
@@ -62,9 +62,9 @@ def train(
         raise InputError(f"{model} is an input, and would be lost. Name another file as --model.")
     trials = trials_of(entries)
     with _naming(inputs):
-        demonstrations = dict(enumerate(as_demonstrations(trials), start=1))
-        trained, accuracy = train_model(demonstrations, choices, progress=progress)
-    create_model(model, Stored(trained, demonstrations), replace=force)
+        stored, accuracy = train_model(trials, choices, progress=progress)
+    create_model(model, stored, replace=force)
+    trained = stored.model
     text = f"Wrote {model}: {counted(len(trained.labels), 'action')}"
     text += f" from {counted(sum(trained.manifest.counts.values()), 'demonstration')}"
     text += f", {accuracy:.0%} right on those held back." if accuracy else "."
@@ -74,7 +74,10 @@ def train(
 @click.command()
 @click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=options.PATH)
 @_optional_model
-@click.option("--label", help="The action. It overrides the input's own labels.")
+@click.option(
+    "--label",
+    help="The action, or unknown for a counter-example. It overrides the input's own labels.",
+)
 @click.option("--subject", default="", help="Who performed it.")
 @click.option("--no-consolidate", is_flag=True, help="Leave the long-term memory for later.")
 @_live
@@ -121,9 +124,8 @@ def teach(
         return
     if live or mode or span or not (inputs and model):
         raise click.UsageError("Give INPUT and --model, or else --live with its own options.")
-    from action_recognition.learning.settings import derive_settings
     from action_recognition.learning.teaching import edits
-    from action_recognition.learning.training import as_demonstrations
+    from action_recognition.learning.training import as_demonstrations, settings_for
     from action_recognition.model.choices import Choices
     from action_recognition.model.manifest import Manifest
     from action_recognition.model.store import load_model
@@ -140,13 +142,13 @@ def teach(
     if label is not None:
         trials = [x if is_background(x) else replace(x, label=label) for x in trials]
     with _naming(inputs):
-        trials = as_demonstrations(with_subject(trials, subject))
-    blank = Manifest(choices=choices, settings=derive_settings(trials, choices))
-    numbers = edits.teach(model, trials, blank)
-    names = ", ".join(sorted({trial.label for trial in trials if trial.label}))
+        trials, background = as_demonstrations(with_subject(trials, subject))
+    blank = Manifest(choices=choices, settings=settings_for(trials, background, choices))
+    numbers = edits.teach(model, [*trials, *background], blank)
+    names = ", ".join(sorted({trial.label for trial in trials}))
     text = f"Stored {counted(len(numbers), 'demonstration')} of {names} in {model}."
     result({"model": str(model), "demonstrations": numbers}, text, as_json=as_json)
-    _keep_up(model, trials, may_consolidate=not no_consolidate)
+    _consolidate(model, trials, may_consolidate=not no_consolidate)
 
 
 @click.command()
@@ -175,7 +177,7 @@ def forget(label: str | None, last: bool, model: Path | None, live: bool, namesp
     result({}, text, as_json=False)
 
 
-def _keep_up(path: Path, taught: "Sequence[Trial]", *, may_consolidate: bool) -> None:
+def _consolidate(path: Path, taught: "Sequence[Trial]", *, may_consolidate: bool) -> None:
     """What a trainer node would do in the background. The demonstrations are safe already."""
     from action_recognition.learning.teaching import consolidation
     from action_recognition.model.store import open_store
@@ -184,14 +186,12 @@ def _keep_up(path: Path, taught: "Sequence[Trial]", *, may_consolidate: bool) ->
     try:
         with open_store(path) as store:
             manifest = store.manifest()
-        is_due = consolidation.is_consolidation_due(manifest)
-        is_young = not manifest.long_term and sum(manifest.counts.values()) <= _MAX_TO_DERIVE_AGAIN
-        if is_young or not any(encode_trial(trial, manifest.settings).moves for trial in taught):
-            consolidation.derive_again(path, progress)
-        elif consolidation.is_due(manifest) and not is_due:
-            consolidation.keep_up(path, progress)
-        if is_due and may_consolidate:
-            note(consolidation.keep_up(path, progress))
+        is_small = sum(manifest.counts.values()) <= _MAX_TO_DERIVE_AGAIN
+        derive = is_small or not any(encode_trial(x, manifest.settings).moves for x in taught)
+        if may_consolidate:
+            note(consolidation.consolidate(path, progress, derive=derive))
+        elif derive and not manifest.long_term:
+            consolidation.consolidate(path, progress, derive=True, long_term=False)
     except InputError as error:
         note(f"Warning: the demonstrations are stored, but retraining failed. {error}")
 

@@ -1,7 +1,7 @@
 """The commands that read motion and say what it is."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -36,11 +36,11 @@ def classify(
     as_json: bool,
 ) -> None:
     """Label trials that are already cut."""
-    from action_recognition.model.store import load_taught_model
+    from action_recognition.learning.opening import open_taught_model
     from action_recognition.pipeline.cut_trials import classify_trials
     from action_recognition.recognizers.registry import RECOGNIZERS
 
-    loaded = load_taught_model(model)
+    loaded = open_taught_model(model, progress)
     trials = [
         trial
         for entry in read_entries([path], selection, labels, label_clock)
@@ -78,11 +78,11 @@ def classify(
 @options.as_json
 def recognize(path: Path, model: Path, selection: "Selection", as_json: bool) -> None:
     """Find the actions in a stream, or in each of a manifest's, as the nodes would."""
-    from action_recognition.model.store import load_taught_model
+    from action_recognition.learning.opening import open_taught_model
     from action_recognition.pipeline.two_cores import final_events_of
     from action_recognition.recordings.streams import open_recordings
 
-    loaded = load_taught_model(model)
+    loaded = open_taught_model(model, progress)
     for entry in read_entries([path], selection):
         name = "" if entry.path == path else str(entry.path)
         with open_recordings(entry.path, entry.selection) as recordings:
@@ -146,16 +146,19 @@ _Row = tuple[int, tuple[int, ...], dict[str, Any]]
 def _encoded(recording: "Recording", settings: "EncoderSettings") -> Iterator[_Row]:
     from action_recognition.pipeline.streams import encode_recording
     from action_recognition.qtc.encoding import encode_trial
+    from action_recognition.qtc.states import EpisodeStates, QtcState, trial_states
     from action_recognition.qtc.stream import Encoding
 
+    states: Iterable[QtcState]
     if recording.trial and recording.name:
-        batches = iter([encode_trial(recording.trial, settings).states])
+        states = trial_states(encode_trial(recording.trial, settings), settings)
     else:
         bar = functools.partial(progress, total=recording.size)
-        batches = encode_recording(Encoding(settings), recording, bar)
-    for state in chain.from_iterable(batches):
+        blocks = chain.from_iterable(encode_recording(Encoding(settings), recording, bar))
+        states = chain.from_iterable(map(EpisodeStates().push, blocks))
+    for state in states:
         if not state.compressed and not state.ending:
-            pair, track, episode, index, stamp, *_ = state.step
+            pair, track, episode, index, stamp, _ = state.step
             names = {"pair": pair, "track": track, "episode": episode or "", "step": index}
             yield stamp, state.symbols, {"id": state.state_id} | names
 

@@ -4,18 +4,20 @@ import os
 import sys
 import tempfile
 import time
+from itertools import chain
 from pathlib import Path
 
 import click
 
-from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
+from action_recognition.arbiter.outputs import ARBITER, ActionEvent, Hypothesis
 from action_recognition.base.labels import UNKNOWN
 from action_recognition.base.readings import SECOND
 from action_recognition.cli.output import note, progress
 from action_recognition.evaluation.events import match_events
 from action_recognition.learning.training import train_model
 from action_recognition.model.choices import Choices
-from action_recognition.model.store import Stored, create_model, load_model
+from action_recognition.model.store import create_model, load_model
+from action_recognition.pipeline.commentary import Commentary
 from action_recognition.pipeline.streams import Pipeline
 from action_recognition.recordings.labels.spans import Span
 from action_recognition.recordings.selection import Selection
@@ -34,9 +36,8 @@ _NAMESPACE = "action_recognition_demo"  # apart from any real system on this com
 def prepare(folder: Path) -> list[Span]:
     """Write the model and the stream. Returns what the stream truly holds."""
     note(f"Training on {_PERFORMERS} simulated performers of: {', '.join(ACTIONS)}.")
-    trials = dict(enumerate(simulate_trials(performers=range(_PERFORMERS), repetitions=2), start=1))
-    model = train_model(trials, Choices(epochs=40), progress=progress).model
-    create_model(folder / MODEL, Stored(model, trials))
+    trials = simulate_trials(performers=range(_PERFORMERS), repetitions=2)
+    create_model(folder / MODEL, train_model(trials, Choices(), progress=progress).stored)
     stream, spans = simulate_stream(performer=_PERFORMERS, actions=ACTIONS, rest=1.6)
     write_trials(folder / STREAM, [stream])
     return spans
@@ -65,7 +66,7 @@ class _Display:
         self._is_terminal = sys.stdout.isatty()
         self._label = ""
 
-    def hypothesis(self, hypothesis: FusedHypothesis) -> None:
+    def hypothesis(self, hypothesis: Hypothesis) -> None:
         verdict, seconds = hypothesis.verdict, hypothesis.step.stamp / SECOND
         if self._is_terminal:
             shares = zip(hypothesis.labels, verdict.probabilities, strict=True)
@@ -100,8 +101,10 @@ def _on_nodes(folder: Path, speed: float, display: _Display) -> None:
 def _in_process(folder: Path, speed: float, display: _Display) -> None:
     [stream] = read_trials(folder / STREAM)
     began = time.monotonic()
-    for output in Pipeline(load_model(folder / MODEL)).run(stream.fixes()):
-        if isinstance(output, FusedHypothesis):
+    pipeline = Pipeline(load_model(folder / MODEL))
+    outputs = chain(chain.from_iterable(map(pipeline.push, stream.fixes())), pipeline.run([]))
+    for output in Commentary().on(outputs):
+        if isinstance(output, Hypothesis) and output.recognizer == ARBITER:
             if speed:
                 time.sleep(max(0, began + output.step.stamp / SECOND / speed - time.monotonic()))
             display.hypothesis(output)

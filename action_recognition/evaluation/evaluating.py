@@ -20,9 +20,9 @@ from action_recognition.evaluation.loading import load, with_mutual_labels
 from action_recognition.evaluation.results import Evaluation, Part, RecordingResult, TrialResult
 from action_recognition.evaluation.study import Entry, entries_of
 from action_recognition.evaluation.workers import Notes, Workers
+from action_recognition.learning.opening import open_taught_model
 from action_recognition.model.choices import Choices
 from action_recognition.model.model import Model
-from action_recognition.model.store import load_taught_model
 from action_recognition.recordings.selection import Selection
 
 Input: TypeAlias = Entry | Path | str
@@ -55,7 +55,7 @@ def evaluate(
         raise InputError("Give only one of --folds, --leave-one-subject-out, --test and --model.")
     if model and learning_curve:
         raise InputError("A learning curve retrains. Give --test in place of --model.")
-    learner = load_taught_model(Path(model)) if model else choices
+    learner = open_taught_model(Path(model)) if model else choices
     notes = Notes()
     workers = Workers(jobs, progress, notes)
     entries, test_entries = _entries(inputs), _entries(test)

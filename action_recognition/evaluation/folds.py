@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from action_recognition.arbiter.priors import naming_weights
 from action_recognition.base.errors import InputError
 from action_recognition.evaluation.continuous import run_recording
 from action_recognition.evaluation.loading import Sample, failure_of
 from action_recognition.evaluation.protocols import Split
 from action_recognition.evaluation.results import FUSION, Failure, RecordingResult, TrialResult
-from action_recognition.learning.training import as_demonstrations, train_model
+from action_recognition.learning.training import train_model
 from action_recognition.model.choices import Choices
 from action_recognition.model.model import Model
 from action_recognition.pipeline.cut_trials import classify_prefixes
@@ -36,7 +37,7 @@ def run_fold(split: Split, learner: Choices | Model, shares: Sequence[float]) ->
         "revision": model.manifest.revision,
         "demonstrations": model.manifest.counts,
         "encoder": model.manifest.settings.to_json(),
-        "fusion_weights": model.manifest.fusion_weights,
+        "fusion_weights": naming_weights(model.manifest),
     }
     labelled = [sample for sample in split.test if sample.trial.label]
     return FoldResult(
@@ -47,8 +48,9 @@ def run_fold(split: Split, learner: Choices | Model, shares: Sequence[float]) ->
 def _train(split: Split, choices: Choices) -> Model:
     """The settings, the rejection and the fusion's weights all come from the training part."""
     try:
-        trials = as_demonstrations(x for sample in split.train for x in sample.training_trials)
-        return train_model(dict(enumerate(trials, start=1)), choices).model
+        return train_model(
+            (x for sample in split.train for x in sample.training_trials), choices
+        ).model
     except InputError as error:
         path = (split.train or split.test)[0].entry.path
         raise InputError(f"{path}, training for {split.name!r}: {error}") from None

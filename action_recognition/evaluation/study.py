@@ -38,7 +38,9 @@ class Entry:
 
     def trials(self, progress: Progress = silent) -> list[Trial]:
         if is_model(self.path):
-            trials = list(load_stored(self.path).demonstrations.values())
+            _, demonstrations, background = load_stored(self.path)
+            shared = tuple(background)
+            trials = [replace(trial, background=shared) for trial in demonstrations.values()]
         else:
             trials = read_cut_trials(self.path, self.selection, self.labels, progress)
         return with_subject(trials, self.subject)

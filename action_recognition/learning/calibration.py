@@ -1,126 +1,118 @@
-"""Measures each recognizer on demonstrations that it was not trained on."""
+"""Fits the arbiter to what the recognizers say of lessons that they were not trained on.
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple, TypeAlias
+Whether there is an action at all is fitted on distorted lessons. Held-out ones are still from the
+same people and trackers, and an arbiter that is fitted to those rejects everyone else.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from action_recognition.arbiter.fusion import counted_steps, fit_weights, fuse, scores, spread_over
+from action_recognition.arbiter.decoding import Segment
+from action_recognition.arbiter.fusion import Vote, pooled
+from action_recognition.arbiter.priors import UNFITTED, WRONGLY_REJECTED, pool_for
+from action_recognition.arbiter.spotting import Timing, spot
 from action_recognition.base.arrays import Floats, Ints
 from action_recognition.base.progress import Progress, silent
-from action_recognition.learning.examples import Example
-from action_recognition.model.model import Model, unpack
-from action_recognition.qtc.states import Observations
-from action_recognition.recognizers.protocol import (
-    FINISHED,
-    ONGOING,
-    Recognizer,
-    Reviewer,
-    score_sequences,
-)
-from action_recognition.recognizers.registry import LONG_TERM, REVIEWERS, SHORT_TERM
+from action_recognition.learning.held_out import HeldOut, hold_out
+from action_recognition.learning.pools import Cases, fit_pools
+from action_recognition.model.manifest import Calibration, Manifest, Pools
+from action_recognition.model.model import Model
+from action_recognition.recognizers.distortions import distorted
+from action_recognition.recognizers.lessons import IGNORED, Lessons, Streams
+from action_recognition.recognizers.protocol import EARLIER, NO_ACTION, hindsight_steps
 
-FOLDS = 4
-_MAX_EXAMPLES = 800  # more would not move four weights
-# The shares of a trial at which it is judged, as unfinished and as finished.
-_SHARES = {ONGOING: (0.25, 0.6), FINISHED: (1.0,)}
-
-
-_Voter: TypeAlias = tuple[str, Recognizer | Reviewer, Ints]  # and the rows that it never saw
+_PRIOR_DEMONSTRATIONS = 10  # that the unfitted numbers count for
+_ENTRY_FACTORS = (1, 0.6, 1.6)  # that are tried on the unfitted entry cost
+_BREAK_WEIGHT = 3.0  # that is tried
+_MAX_PROPOSALS = 300
+_MAX_SPANS = 800  # more would not move a few weights
+# A proposed span is an action that fills this share of it, or else none if background fills that.
+_ACTION_SHARE, _IDLE_SHARE = 0.4, 0.8
 
 
-class Calibrated(NamedTuple):
-    model: Model
-    accuracy: float  # of the fusion on held-out demonstrations; 0 if none could be held out
+class Fit(NamedTuple):
+    calibration: Calibration | None = None
+    accuracy: float = 0.0  # on held-out demonstrations; 0 if none could be held out
 
 
-def assign_folds(examples: Sequence[Example]) -> Ints:
-    """Whole subjects where that leaves every class something to learn from, else by class.
+def calibrate(model: Model, lessons: Lessons, progress: Progress = silent) -> Fit:
+    manifest, (sequences, classes, folds) = model.manifest, lessons.spans
+    if not (shown := np.count_nonzero((classes > 0) & (folds >= 0))):
+        return Fit()
+    trust, options = shown / (shown + _PRIOR_DEMONSTRATIONS), manifest.options
+    random = np.random.default_rng(options.seed)
+    held_out = hold_out(model, lessons, random, progress)
+    hindsight = held_out.in_hindsight()
+    scores = {name: Vote.of_beliefs((), own).scores for name, own in hindsight.items()}
+    steps = _fit_steps(held_out.streams, scores, options.rate, trust)
+    probabilities = np.exp(pooled(scores, pool_for(steps, scores)))
+    decoding, proposals = _fit_decoder(held_out.streams, probabilities, manifest, trust)
 
-    A class's only demonstration is in fold -1: it is never held out.
-    """
-    labels = np.unique([example.label for example in examples], return_inverse=True)[1]
-    subjects = np.unique([example.subject for example in examples], return_inverse=True)[1]
-    folds = subjects % FOLDS
-    in_fold = np.zeros((labels.max() + 1, FOLDS))
-    np.add.at(in_fold, (labels, folds), 1)
-    if (in_fold.max(1) > in_fold.sum(1) / 2).any() or not in_fold.any(0).all():
-        folds[np.argsort(labels, kind="stable")] = np.arange(len(labels)) % FOLDS
-    return np.where(np.bincount(labels)[labels] > 1, folds, -1)
+    rows = random.permutation(np.flatnonzero(folds >= 0))[:_MAX_SPANS]
+    as_shown = [sequences[row] for row in rows]
+    is_staged = bool(lessons.streams.is_generated.any())
+    as_others = [distorted(seen, is_staged, options, random)[0] for seen in as_shown]
+    named, detected = (
+        Cases(held_out.span_scores(x, folds[rows]), classes[rows]) for x in (as_shown, as_others)
+    )
+    spans = fit_pools(
+        named, Cases.joined([detected, _judged(held_out, proposals)]), UNFITTED.spans, trust
+    )
 
-
-def calibrate(model: Model, examples: Sequence[Example], progress: Progress = silent) -> Calibrated:
-    """Weigh the recognizers by their held-out votes on the model's demonstrations."""
-    manifest = replace(model.manifest, calibrated_at=model.manifest.changes, measured_weights={})
-    examples = _thinned(examples, _MAX_EXAMPLES // max(1, len(model.labels)))
-    if len(model.labels) < 2 or (folds := assign_folds(examples)).max() < 0:
-        return Calibrated(Model(manifest, model.parts), 0.0)
-    held_out = [example for example, fold in zip(examples, folds, strict=True) if fold >= 0]
-    truth = np.array([model.labels.index(example.label) for example in held_out])
-    votes: dict[int, dict[str, Floats]] = {phase: {} for phase in _SHARES}
-    judges = [*_short_term(model, examples, folds, progress), *_long_term(model, held_out)]
-    for name, recognizer, rows in judges:
-        for phase in [FINISHED] if name in REVIEWERS else _SHARES:
-            shares = _SHARES[phase]
-            shape = (len(shares), len(held_out), len(model.labels))
-            table = votes[phase].setdefault(name, np.full(shape, np.nan))
-            sequences = [prefix(held_out[row].seen, share) for share in shares for row in rows]
-            steps = counted_steps(name, np.array([[len(sequence.ids)] for sequence in sequences]))
-            voted = scores(score_sequences(recognizer, sequences)[:, phase], steps)
-            voted = spread_over(model.labels, recognizer.labels, voted)
-            table[:, rows] = voted.reshape(len(shares), len(rows), -1)
-    weights = {}
-    for phase, shares in _SHARES.items():
-        votes[phase] = {name: np.concatenate(list(table)) for name, table in votes[phase].items()}
-        weights[phase] = fit_weights(votes[phase], np.tile(truth, len(shares)))
-    finished = np.stack(list(votes[FINISHED].values()), axis=-2)
-    fused = fuse(finished, np.array(list(weights[FINISHED].values())))
-    accuracy = float(np.mean(fused.argmax(1) == truth))
-    both = {name: (weights[ONGOING].get(name, 0.0), x) for name, x in weights[FINISHED].items()}
-    return Calibrated(Model(replace(manifest, measured_weights=both), model.parts), accuracy)
+    is_action = named.truth != NO_ACTION
+    confidences = np.exp(pooled(named.scores, pool_for(spans, named.scores)))[is_action, 1:]
+    least = min(float(np.quantile(confidences.max(1), WRONGLY_REJECTED)), UNFITTED.min_confidence)
+    least = round(trust * least + (1 - trust) * UNFITTED.min_confidence, 4)
+    accuracy = float(np.mean(confidences.argmax(1) + 1 == named.truth[is_action]))
+    return Fit(decoding._replace(steps=steps, spans=spans, min_confidence=least), accuracy)
 
 
-def prefix(sequence: Observations, share: float) -> Observations:
-    return sequence.select(slice(max(1, round(share * len(sequence.ids)))))
+def _fit_steps(streams: Streams, scores: Mapping[str, Floats], rate: float, trust: float) -> Pools:
+    """Steps count by the second, since those within one say much the same."""
+    rows = np.flatnonzero((streams.classes != IGNORED) & (streams.folds >= 0))[::2]
+    cases = Cases(
+        {name: own[rows, EARLIER] for name, own in scores.items()}, streams.classes[rows], 2 / rate
+    )
+    return fit_pools(cases, cases, UNFITTED.steps, trust)
 
 
-def _thinned(examples: Sequence[Example], most: int) -> list[Example]:
-    """At most `most` of each class, spread evenly over its demonstrations."""
-    totals = Counter(example.label for example in examples)
-    passed: Counter[str] = Counter()
-    kept = []
-    for example in examples:
-        if passed[example.label] * most % totals[example.label] < most:
-            kept.append(example)
-        passed[example.label] += 1
-    return kept
+def _fit_decoder(
+    streams: Streams, probabilities: Floats, manifest: Manifest, trust: float
+) -> tuple[Calibration, list[Segment]]:
+    """The decoder's settings with the best event F1, and the spans that they propose."""
+    numbers: Ints = np.cumsum(streams.is_end) - streams.is_end  # of the demonstration, or the next
+    rested = streams.seen.rested[streams.later(hindsight_steps(manifest.options.rate))]
+    tried = []
+    for break_weight, factor in product((0.0, _BREAK_WEIGHT * trust), _ENTRY_FACTORS):
+        entry_cost = UNFITTED.entry_cost * factor**trust
+        decoding = UNFITTED._replace(
+            entry_cost=round(entry_cost, 4), break_weight=round(break_weight, 4)
+        )
+        found = spot(Timing(manifest, decoding), streams.owners, probabilities, rested)
+        judged = [(x, _truth_of(streams.classes[x.start : x.stop])) for x in found]
+        hits = {numbers[(x.start + x.stop) // 2] for x, truth in judged if x.column == truth}
+        events = sum(truth != IGNORED for _, truth in judged) + streams.is_end.sum()
+        tried.append((2 * len(hits) / (events or 1), decoding, found))
+    _, decoding, found = max(tried, key=lambda each: each[0])
+    return decoding, found[:: 1 + len(found) // _MAX_PROPOSALS]
 
 
-def _short_term(
-    model: Model, examples: Sequence[Example], folds: Ints, progress: Progress
-) -> Iterator[_Voter]:
-    """Each recognizer learned without a fold, and that fold's rows among the held-out examples."""
-    options = model.manifest.options
-    for fold in progress(np.unique(folds[folds >= 0]), "Weighing the recognizers"):
-        classes: dict[str, list[Observations]] = {label: [] for label in model.labels}
-        for row in np.flatnonzero(folds != fold).tolist():
-            classes[examples[row].label].append(examples[row].seen)
-        for name, member in SHORT_TERM.items():
-            learned = {x: member.learn(None, seen, options) for x, seen in classes.items() if seen}
-            yield name, member.load(learned, options), np.flatnonzero(folds[folds >= 0] == fold)
+def _judged(held_out: HeldOut, proposals: Sequence[Segment]) -> Cases:
+    streams = held_out.streams
+    spans = [slice(start, stop) for _, start, stop in proposals]
+    spans = [
+        x for x in spans if _truth_of(streams.classes[x]) != IGNORED and streams.folds[x].min() >= 0
+    ]
+    folds = np.array([streams.folds[(x.start + x.stop) // 2] for x in spans], int)
+    scores = held_out.span_scores([streams.seen.select(x) for x in spans], folds, spans)
+    return Cases(scores, np.array([_truth_of(streams.classes[x]) for x in spans], int))
 
 
-def _long_term(model: Model, examples: Sequence[Example]) -> Iterator[_Voter]:
-    """Each member of an ensemble, and the rows that it never saw."""
-    for name, (digest, labels) in model.manifest.long_term.items():
-        if not model.manifest.knows(name):
-            continue
-        arrays = unpack(model.parts[digest])
-        left_out_by = dict(zip(arrays["demonstrations"], arrays["held_out"], strict=True))
-        # What was taught later is new to every member.
-        members = np.array([left_out_by.get(example.number, 0) for example in examples])
-        for member in np.unique(members[members >= 0]).tolist():
-            recognizer = LONG_TERM[name].load(arrays, labels, model.manifest.options, member)
-            yield name, recognizer, np.flatnonzero(members == member)
+def _truth_of(classes: Ints) -> int:
+    shares = np.bincount(classes[classes != IGNORED], minlength=2) / len(classes)
+    if shares[1:].max() >= _ACTION_SHARE:
+        return int(shares[1:].argmax()) + 1
+    return NO_ACTION if shares[NO_ACTION] > _IDLE_SHARE else IGNORED

@@ -1,18 +1,24 @@
-"""Demonstrations, encoded for learning."""
+"""Demonstrations and their recordings, encoded for learning."""
 
 import logging
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from action_recognition.base.arrays import Ints
 from action_recognition.base.errors import InputError
 from action_recognition.base.progress import Progress, silent
 from action_recognition.base.trials import Trial
-from action_recognition.qtc.encoding import encode_trial
+from action_recognition.learning.background import LIVE, bounds_of, stitched, with_edges
+from action_recognition.qtc.encoding import Encoded, encode_trial, encode_uncut
 from action_recognition.qtc.norms import Norms
+from action_recognition.qtc.observations import Observations
 from action_recognition.qtc.settings import EncoderSettings
-from action_recognition.qtc.states import Observations
 
 MAX_STEPS = 6000  # of one demonstration: ten minutes at 10 Hz
+UNLABELLED, LEFT_OUT = -1, -2  # in place of a demonstration's number
 
 logger = logging.getLogger(__name__)
 
@@ -26,24 +32,63 @@ class Example(NamedTuple):
     moves: bool
 
 
-def encode_examples(
-    trials: Mapping[int, Trial], settings: EncoderSettings, progress: Progress = silent
-) -> list[Example]:
-    """Trials that give no state are left out, with a warning."""
+class Footage(NamedTuple):
+    """One pair's unbroken, recorded motion."""
+
+    seen: Observations
+    numbers: Ints  # (steps,): of the demonstration that each is part of; UNLABELLED or LEFT_OUT
+    is_live: bool  # only the seconds around one demonstration
+
+
+class Material(NamedTuple):
+    examples: Sequence[Example]
+    footage: Sequence[Footage] = ()
+
+
+def encode_material(
+    demonstrations: Mapping[int, Trial],
+    background: Sequence[Trial],
+    settings: EncoderSettings,
+    progress: Progress = silent,
+) -> Material:
+    """Trials that give no step are left out, with a warning."""
+    pieces = defaultdict(list)
+    for number, piece in [*((UNLABELLED, x) for x in background), *demonstrations.items()]:
+        pieces[piece.origin].append((number, piece))
+    wholes = stitched([*demonstrations.values(), *background])
+    footage, in_context = [], {}
+    for origin, whole in progress(wholes.items(), "Encoding the recordings"):
+        for run in encode_uncut(whole, settings):
+            numbers = np.full(run.seen.steps, LEFT_OUT)
+            for number, piece in pieces[origin]:
+                start, stop = bounds_of(piece)
+                numbers[(rows := _rows(run, start, stop))] = number
+                if number >= 0 and run.stamps[0] <= start and stop <= run.stamps[-1]:
+                    in_context[number] = run.part(rows)
+            footage.append(Footage(run.seen, numbers, origin.startswith(LIVE)))
     examples = []
-    for number, trial in progress(trials.items(), "Encoding"):
-        encoded = encode_trial(trial, settings)
-        seen = Observations.of(encoded.states)
-        if len(seen.ids) > MAX_STEPS:
-            raise InputError(
-                f"{trial.title} has {len(seen.ids)} steps, and a demonstration may have "
-                f"{MAX_STEPS}. Cut it to one performance of the action."
+    for number, trial in progress(demonstrations.items(), "Encoding"):
+        encoded = in_context.get(number) or encode_trial(with_edges(trial, wholes), settings)
+        if _is_learnable(trial, encoded.seen):
+            norms = Norms.of_trial(encoded, settings.tracking.rate)
+            examples.append(
+                Example(number, trial.label, trial.subject, encoded.seen, norms, encoded.moves)
             )
-        if not len(seen.ids):
-            logger.warning(
-                "%s is not learned: it is too short, or one object is never seen.", trial.title
-            )
-            continue
-        norms = Norms.of_trial(encoded, seen)
-        examples.append(Example(number, trial.label, trial.subject, seen, norms, encoded.moves))
-    return examples
+    return Material(examples, footage)
+
+
+def _rows(run: Encoded, start: int, stop: int) -> slice:
+    return slice(int(run.stamps.searchsorted(start)), int(run.stamps.searchsorted(stop, "right")))
+
+
+def _is_learnable(trial: Trial, seen: Observations) -> bool:
+    if seen.steps > MAX_STEPS:
+        raise InputError(
+            f"{trial.title} has {seen.steps} steps, and a demonstration may have "
+            f"{MAX_STEPS}. Cut it to one performance of the action."
+        )
+    if not seen.steps:
+        logger.warning(
+            "%s is not learned: it is too short, or one object is never seen.", trial.title
+        )
+    return seen.steps > 0

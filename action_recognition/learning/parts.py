@@ -11,11 +11,13 @@ from action_recognition.base.arrays import NamedArrays
 from action_recognition.base.errors import InputError, MissingLibraryError
 from action_recognition.base.labels import MAX_LABELS
 from action_recognition.base.progress import Progress, silent
-from action_recognition.learning.calibration import assign_folds
 from action_recognition.learning.examples import Example
-from action_recognition.model.manifest import FORMAT_VERSION, ClassEntry, LongTermEntry, digest_of
+from action_recognition.learning.lessons import ignoring
+from action_recognition.model.manifest import ClassEntry, LongTermEntry, Manifest, digest_of
 from action_recognition.model.model import Model, pack, unpack
 from action_recognition.qtc.norms import Norms
+from action_recognition.recognizers.lessons import DOUBTS, Lessons, Streams
+from action_recognition.recognizers.protocol import NO_ACTION
 from action_recognition.recognizers.registry import LONG_TERM, SHORT_TERM
 
 _NORMS = "norms"  # the name of the part with a row of `Norms` for each demonstration
@@ -45,7 +47,19 @@ def with_examples(model: Model, examples: Sequence[Example], progress: Progress 
         subjects = {example.subject for example in own}
         subjects.update(classes[label].subjects if label in classes else ())
         classes[label] = ClassEntry(len(rows), sorted(subjects), Norms.of_class(rows), digests)
-    return Model(replace(model.manifest, classes=classes), ChainMap(added, model.parts))  # type: ignore[arg-type]
+    return _extended(model, replace(model.manifest, classes=classes), added)
+
+
+def with_background(model: Model, streams: Streams) -> Model:
+    """Add the streams' idle steps to the short-term memories' background."""
+    manifest, seen = model.manifest, streams.seen.select(streams.classes == NO_ACTION)
+    known = {name: unpack(model.parts[digest]) for name, digest in manifest.background.items()}
+    added: dict[str, bytes] = {}
+    digests = {
+        name: _put(added, member.learn_background(known.get(name), seen, manifest.options))
+        for name, member in SHORT_TERM.items()
+    }
+    return _extended(model, replace(manifest, background=digests), added)
 
 
 def with_classes_relearned(
@@ -56,29 +70,30 @@ def with_classes_relearned(
         label: entry for label, entry in model.manifest.classes.items() if label not in labels
     }
     model = with_examples(Model(replace(model.manifest, classes=others), model.parts), examples)
+    classes = model.manifest.classes
     long_term = {
-        name: entry._replace(labels=tuple(x if x in model.labels else None for x in entry.labels))
+        name: entry._replace(labels=tuple(x if x in classes else None for x in entry.labels))
         for name, entry in model.manifest.long_term.items()
     }
     return Model(replace(model.manifest, long_term=long_term), model.parts)
 
 
-def with_long_term(model: Model, examples: Sequence[Example], progress: Progress = silent) -> Model:
-    """Train the long-term memories afresh."""
-    targets = np.array([model.labels.index(example.label) for example in examples])
-    sequences, folds = [example.seen for example in examples], assign_folds(examples)
+def with_long_term(
+    model: Model, lessons: Lessons, progress: Progress = silent
+) -> tuple[Model, Lessons]:
+    """Train the long-term memories afresh. The lessons lose the background that those doubt."""
     added: dict[str, bytes] = {}
-    entries = dict(model.manifest.long_term)
+    entries, options = {}, model.manifest.options
     for name, member in LONG_TERM.items():
         try:
-            arrays = member.learn(sequences, targets, folds, model.manifest.options, progress)
+            arrays = member.learn(lessons, options, progress)
         except MissingLibraryError as error:
             logger.warning("Only the other recognizers are trained. %s", error)
             continue
-        arrays["demonstrations"] = np.array([example.number for example in examples])
-        entries[name] = LongTermEntry(_put(added, arrays), model.labels)
-    manifest = replace(model.manifest, long_term=entries, format=FORMAT_VERSION)
-    return Model(manifest, {**model.parts, **added})
+        if DOUBTS in arrays:
+            lessons = ignoring(lessons, arrays.pop(DOUBTS), options)
+        entries[name] = LongTermEntry(_put(added, arrays), model.manifest.class_labels)
+    return _extended(model, replace(model.manifest, long_term=entries), added), lessons
 
 
 def check_label_count(labels: Collection[str]) -> None:
@@ -87,6 +102,10 @@ def check_label_count(labels: Collection[str]) -> None:
             f"There are {len(labels)} labels, and a model holds up to {MAX_LABELS}. "
             "Check that the labels name actions, not trials."
         )
+
+
+def _extended(model: Model, manifest: Manifest, added: dict[str, bytes]) -> Model:
+    return Model(manifest, ChainMap(added, model.parts))  # type: ignore[arg-type]
 
 
 def _put(parts: dict[str, bytes], arrays: NamedArrays) -> str:

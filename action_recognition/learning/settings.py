@@ -17,9 +17,10 @@ from action_recognition.tracking.settings import TrackingSettings
 from action_recognition.tracking.tracker import MAX_COORDINATE
 
 # The samples that a typical trial should have, and the least and greatest rate for that.
-_SAMPLING = {"default": (50, 10, 30), "paper": (182, 1, 200)}
+_SAMPLING = {"default": (50, 10, 15), "paper": (182, 1, 200)}
 _DEAD_BAND_SHARE = 0.1  # of a typical speed
 _SLOWEST_CLASS_SHARE = 0.3  # of the slowest action's speed, which must stay visible
+_STILL_SHARE = 0.1  # of the way that is usually covered, and twice that of the distance
 _JUMP_TIME = 0.25  # seconds at a typical top speed
 _LONGEST_GAP = 5.0
 _SPEED_WINDOW = 0.2
@@ -35,11 +36,12 @@ class _Rough(NamedTuple):
     paths: Floats  # (moments, 2 objects, 3)
     speed: float
     top_speed: float
+    unseen_speeds: Floats  # across each long gap
 
 
 def derive_settings(trials: Sequence[Trial], choices: Choices) -> EncoderSettings:
     """With no motion to go by, the defaults in metres apply."""
-    roughs = [rough for rough in map(_look_at, trials) if rough and rough.speed > 0]
+    roughs = _moving([rough for rough in map(_look_at, trials) if rough and rough.speed > 0])
     derived = _tracking(roughs, choices.preset) if roughs else TrackingSettings()
     if choices.plane != "auto":
         plane = Plane.named(choices.plane)
@@ -51,12 +53,24 @@ def derive_settings(trials: Sequence[Trial], choices: Choices) -> EncoderSetting
             min_speed=derived.min_speed if choices.min_speed is None else choices.min_speed,
             max_gap=derived.max_gap if choices.max_gap is None else choices.max_gap,
             min_jump=derived.min_jump,
+            unseen_speed=derived.unseen_speed,
         ),
         plane=plane.mirrored() if choices.mirror else plane,
-        calculus=choices.options.calculus,
+        calculus=choices.calculus,
         compress=choices.preset == "paper" if choices.compress is None else choices.compress,
         max_pause=EncoderSettings.max_pause if choices.max_pause is None else choices.max_pause,
     )
+
+
+def _moving(roughs: Sequence[_Rough]) -> list[_Rough]:
+    """An action that holds still has only jitter, which says nothing of speeds."""
+    extents = [np.linalg.norm(np.ptp(rough.paths, axis=0), axis=1).max() for rough in roughs]
+    return [
+        rough
+        for rough, extent in zip(roughs, extents, strict=True)
+        if extent > _STILL_SHARE * np.median(extents)
+        and extent > _STILL_SHARE / 2 * np.linalg.norm(np.diff(rough.paths, axis=1), axis=2).min()
+    ]
 
 
 def _tracking(roughs: Sequence[_Rough], preset: str) -> TrackingSettings:
@@ -65,6 +79,7 @@ def _tracking(roughs: Sequence[_Rough], preset: str) -> TrackingSettings:
     for rough in roughs:
         speeds[rough.label].append(rough.speed)
     gap = 1.3 * np.quantile([rough.longest_gap for rough in roughs], 0.97)
+    unseen = np.concatenate([rough.unseen_speeds for rough in roughs])
     return TrackingSettings(
         rate=float(np.clip(round(samples / np.median([r.duration for r in roughs])), least, most)),
         min_speed=min(
@@ -73,6 +88,7 @@ def _tracking(roughs: Sequence[_Rough], preset: str) -> TrackingSettings:
         ),
         max_gap=float(np.clip(gap, TrackingSettings.max_gap, _LONGEST_GAP)),
         min_jump=_JUMP_TIME * float(np.quantile([rough.top_speed for rough in roughs], 0.75)),
+        unseen_speed=float(np.quantile(unseen, 0.75)) if len(unseen) else 0.0,
     )
 
 
@@ -102,7 +118,9 @@ def _look_at(trial: Trial) -> _Rough | None:
     top_speed = float(np.quantile(speeds, 0.95))
     # Rest around or within a trial does not make it a slow one.
     speed = float(np.quantile(speeds[speeds >= 0.1 * top_speed], 0.6))
-    return _Rough(trial.label, duration, float(np.diff(times).max()), paths, speed, top_speed)
+    gaps, ways = np.diff(times), np.linalg.norm(np.diff(tracks[0][1], axis=0), axis=1)
+    unseen = (ways / gaps)[gaps > max(TrackingSettings.max_gap / 2, 4 * float(np.median(gaps)))]
+    return _Rough(trial.label, duration, float(gaps.max()), paths, speed, top_speed, unseen)
 
 
 def _cleaned(track: Track) -> tuple[Floats, Floats]:

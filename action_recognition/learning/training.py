@@ -1,8 +1,9 @@
-"""Learns a whole model from demonstrations."""
+"""Learns a whole model from demonstrations and their background."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,13 +11,23 @@ from action_recognition.base.errors import InputError
 from action_recognition.base.labels import UNKNOWN, clean_label
 from action_recognition.base.progress import Progress, silent
 from action_recognition.base.trials import Trial
-from action_recognition.learning.calibration import Calibrated, calibrate
-from action_recognition.learning.examples import encode_examples
-from action_recognition.learning.parts import check_label_count, with_examples, with_long_term
+from action_recognition.learning.background import background_of, bounded, stitched, with_edges
+from action_recognition.learning.calibration import calibrate
+from action_recognition.learning.examples import Example, Material, encode_material
+from action_recognition.learning.lessons import prepare_lessons
+from action_recognition.learning.parts import (
+    check_label_count,
+    with_background,
+    with_examples,
+    with_long_term,
+)
 from action_recognition.learning.settings import derive_settings
 from action_recognition.model.choices import Choices
 from action_recognition.model.manifest import Manifest
 from action_recognition.model.model import Model
+from action_recognition.model.store import Stored
+from action_recognition.qtc.settings import EncoderSettings
+from action_recognition.recognizers.features import Sizes
 from action_recognition.tracking.plane import Plane
 
 _MAX_PLANE_ERROR = 0.5  # the cosine of the angle between the chosen plane and the motion's
@@ -25,48 +36,96 @@ _NOTABLE_TILT = 0.25
 logger = logging.getLogger(__name__)
 
 
-def as_demonstrations(trials: Iterable[Trial]) -> list[Trial]:
-    """The trials that have a label, with that label as it is stored."""
+class Trained(NamedTuple):
+    stored: Stored
+    accuracy: float  # of the fusion on held-out demonstrations; 0 if none could be held out
+
+    @property
+    def model(self) -> Model:
+        return self.stored.model
+
+
+def as_demonstrations(trials: Iterable[Trial]) -> tuple[list[Trial], list[Trial]]:
+    """The trials that have a label, with that label as it is stored; and their background."""
     trials = list(trials)
-    labelled = [trial for trial in trials if trial.label not in ("", UNKNOWN)]
+    labelled = [trial for trial in trials if trial.label]
     if not labelled:
         raise InputError(
-            f"No trial has a label other than {UNKNOWN!r}. Give a table with a label column, "
-            "or labels for a recording."
+            "No trial has a label. Give a table with a label column, or labels for a recording."
         )
-    if left_out := len(trials) - len(labelled):
-        logger.warning("Left out %d trials that have no label, or %r.", left_out, UNKNOWN)
+    if left_out := sum(not trial.label and not trial.origin for trial in trials):
+        logger.warning("Left out %d trials that have no label.", left_out)
     check_label_count({trial.label for trial in labelled})
-    return [replace(trial, label=clean_label(trial.label)) for trial in labelled]
+    demonstrations = [replace(x, label=clean_label(x.label), background=()) for x in labelled]
+    return demonstrations, bounded(background_of(trials), lambda: demonstrations)
 
 
 def train_model(
-    demonstrations: Mapping[int, Trial],
+    trials: Iterable[Trial],
     choices: Choices,
     *,
     long_term: bool = True,
     progress: Progress = silent,
-) -> Calibrated:
-    """Derive the settings, train every recognizer, and weigh them."""
-    trials = list(demonstrations.values())
-    settings = derive_settings(trials, choices)
-    examples = encode_examples(demonstrations, settings, progress)
-    if not any(example.moves for example in examples):
-        raise InputError(
-            "No trial shows motion of the two objects. Check the positions, the time column, "
-            "and any minimum speed that was given."
-        )
-    if np.mean([example.norms.tilt for example in examples]) > _NOTABLE_TILT:
+) -> Trained:
+    """Derive the settings, train every recognizer, and fit the arbiter."""
+    labelled, background = as_demonstrations(trials)
+    if all(trial.label == UNKNOWN for trial in labelled):
+        raise InputError(f"No trial has a label other than {UNKNOWN!r}. Label at least one action.")
+    demonstrations, count = dict(enumerate(labelled, start=1)), len(labelled)
+    settings = settings_for(labelled, background, choices)
+    blank = Manifest(choices=choices, settings=settings, changes=count, derived_at=count)
+    material = encode_material(demonstrations, background, settings, progress)
+    if material.examples and np.mean([x.norms.tilt for x in material.examples]) > _NOTABLE_TILT:
         _warn_of_plane(
-            settings.plane, derive_settings(trials, replace(choices, plane="auto")).plane
+            settings.plane, derive_settings(labelled, replace(choices, plane="auto")).plane
         )
-    count = len(trials)
-    manifest = Manifest(choices=choices, settings=settings, changes=count)
-    model = with_examples(Model(manifest), examples, progress)
-    if long_term and len(model.labels) > 1:
-        model = with_long_term(model, examples, progress)
-        model = Model(replace(model.manifest, consolidated_at=count), model.parts)
-    return calibrate(model, examples, progress)
+    model, accuracy = learn(material, blank, long_term=long_term, progress=progress)
+    return Trained(Stored(model, demonstrations, background), accuracy)
+
+
+def relearn(stored: Stored, *, long_term: bool = True, progress: Progress = silent) -> Model:
+    """Everything anew, under the model's own settings."""
+    like = stored.model.manifest
+    material = encode_material(stored.demonstrations, stored.background, like.settings, progress)
+    return learn(material, like, long_term=long_term, progress=progress)[0]
+
+
+def settings_for(
+    demonstrations: Sequence[Trial], background: Sequence[Trial], choices: Choices
+) -> EncoderSettings:
+    wholes = stitched([*demonstrations, *background])
+    actions = [with_edges(trial, wholes) for trial in demonstrations if trial.label != UNKNOWN]
+    return derive_settings(actions, choices)
+
+
+def learn(
+    material: Material, like: Manifest, *, long_term: bool = True, progress: Progress = silent
+) -> tuple[Model, float]:
+    """Everything anew, under the choices and settings of `like`; and the held-out accuracy."""
+    if not material.examples:
+        raise InputError(
+            "No trial shows the two objects together. Check the positions and the time column."
+        )
+    manifest = Manifest(
+        choices=like.choices,
+        settings=like.settings,
+        sizes=sizes_of(material.examples, like.settings),
+        changes=like.changes,
+        consolidated_at=like.changes if long_term else 0,
+        derived_at=like.derived_at,
+    )
+    model = with_examples(Model(manifest), material.examples, progress)
+    lessons = prepare_lessons(material, model.manifest.class_labels, manifest.options)
+    if long_term:
+        model, lessons = with_long_term(model, lessons, progress)
+    model = with_background(model, lessons.streams)
+    calibration, accuracy = calibrate(model, lessons, progress)
+    return Model(replace(model.manifest, calibration=calibration), dict(model.parts)), accuracy
+
+
+def sizes_of(examples: Sequence[Example], settings: EncoderSettings) -> Sizes:
+    measures = np.concatenate([example.seen.measures for example in examples])
+    return Sizes.of(measures, settings.tracking.min_speed)
 
 
 def _warn_of_plane(chosen: Plane, fitted: Plane) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from action_recognition.base.errors import InputError
 from action_recognition.qtc.calculus import VARIANTS, Calculus
-from action_recognition.recognizers.options import PRESETS, LearningOptions
+from action_recognition.recognizers.options import PRESETS
 from action_recognition.tracking.plane import PLANE_NAMES
 
 PLANES = (*PLANE_NAMES, "auto")
@@ -45,6 +45,5 @@ class Choices:
                 raise InputError(f"The {name} is {value}. Give a number from {least} to {most}.")
 
     @property
-    def options(self) -> LearningOptions:
-        calculus = Calculus(self.variant, self.switch_distance)
-        return LearningOptions(calculus, self.preset, self.seed, self.epochs)
+    def calculus(self) -> Calculus:
+        return Calculus(self.variant, self.switch_distance)

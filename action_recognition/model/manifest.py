@@ -5,17 +5,20 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from action_recognition.base.errors import InputError
+from action_recognition.base.labels import UNKNOWN
 from action_recognition.model.choices import Choices
+from action_recognition.model.migrations import migrated
 from action_recognition.qtc.norms import Norms
 from action_recognition.qtc.settings import EncoderSettings
 from action_recognition.qtc.stream import Encoding
+from action_recognition.recognizers.features import Sizes
 from action_recognition.recognizers.options import LearningOptions
-from action_recognition.recognizers.registry import LONG_TERM, SHORT_TERM
+from action_recognition.recognizers.registry import SHORT_TERM
 
-FORMAT_VERSION = 2  # format 1 is the same, but never has a profile
+FORMAT_VERSION = 3
 
 
 def digest_of(content: bytes) -> str:
@@ -34,26 +37,75 @@ class LongTermEntry(NamedTuple):
     labels: tuple[str | None, ...]  # of its outputs; None for one that has been forgotten
 
 
+class Pool(NamedTuple):
+    """Two log-linear pools of the recognizers' scores: which action it is, and whether any."""
+
+    naming: Mapping[str, float]
+    detecting: Mapping[str, float]
+    bias: float  # added to the log odds of an action
+
+
+class Pools(NamedTuple):
+    short_term: Pool  # for what the long-term memory has not learned
+    full: Pool
+
+
+class Calibration(NamedTuple):
+    """The arbiter, as it was fitted."""
+
+    steps: Pools
+    spans: Pools
+    entry_cost: float  # of beginning an action, in log odds times seconds
+    break_weight: float  # how far a filter that says an action has ended is believed
+    min_confidence: float  # below it, a span is unknown
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {
+            name: {kind: pool._asdict() for kind, pool in getattr(self, name)._asdict().items()}
+            for name in ("steps", "spans")
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Calibration":
+        steps, spans = (
+            Pools(**{kind: Pool(**pool) for kind, pool in data[name].items()})
+            for name in ("steps", "spans")
+        )
+        return cls(steps, spans, *(data[name] for name in cls._fields[2:]))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
     format: int = FORMAT_VERSION
     choices: Choices = field(default_factory=Choices)
     settings: EncoderSettings = field(default_factory=EncoderSettings)
-    classes: Mapping[str, ClassEntry] = field(default_factory=dict)
+    sizes: Sizes = field(default_factory=Sizes)
+    classes: Mapping[str, ClassEntry] = field(default_factory=dict)  # counter-examples are one
+    background: Mapping[str, str] = field(default_factory=dict)  # recognizer → digest
     long_term: Mapping[str, LongTermEntry] = field(default_factory=dict)
-    # For unfinished and for finished actions.
-    measured_weights: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    calibration: Calibration | None = None
     changes: int = 0  # demonstrations ever added or removed
-    calibrated_at: int = 0  # `changes` when the weights were last measured
-    consolidated_at: int = 0  # and when the long-term memory was last trained
+    consolidated_at: int = 0  # `changes` when everything was last learned anew
+    derived_at: int = 0  # and when the settings were
+
+    @cached_property
+    def class_labels(self) -> tuple[str, ...]:
+        """Those of the recognizers' scores."""
+        return tuple(sorted(self.classes))
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
-        return tuple(sorted(self.classes))
+        """Those of the actions."""
+        return tuple(label for label in self.class_labels if label != UNKNOWN)
 
     @property
     def counts(self) -> dict[str, int]:
-        return {label: self.classes[label].demonstrations for label in self.labels}
+        return {label: self.classes[label].demonstrations for label in self.class_labels}
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it has every short-term part. An older format has none that still serves."""
+        return all(SHORT_TERM.keys() <= entry.parts.keys() for entry in self.classes.values())
 
     @property
     def consolidated_labels(self) -> list[str]:
@@ -66,17 +118,14 @@ class Manifest:
 
     @property
     def options(self) -> LearningOptions:
-        return self.choices.options._replace(plane=self.settings.plane)
+        choices = self.choices
+        return LearningOptions(
+            self.settings, self.sizes, choices.preset, choices.seed, choices.epochs
+        )
 
     @property
     def encoding(self) -> Encoding:
         return Encoding(self.settings, self.norms, self.revision)
-
-    @property
-    def fusion_weights(self) -> dict[str, tuple[float, float]]:
-        unmeasured = {name: (member.weight, member.weight) for name, member in SHORT_TERM.items()}
-        unmeasured |= dict.fromkeys(LONG_TERM, (0.0, 0.0))
-        return unmeasured | dict(self.measured_weights)
 
     def knows(self, name: str) -> bool:
         """Whether the named recognizer has learned any label."""
@@ -87,6 +136,7 @@ class Manifest:
     def digests(self, names: Collection[str] | None = None) -> set[str]:
         """Those of all parts, or of the named recognizers' parts."""
         pairs = [pair for entry in self.classes.values() for pair in entry.parts.items()]
+        pairs += self.background.items()
         pairs += [(name, entry.part) for name, entry in self.long_term.items() if any(entry.labels)]
         return {digest for name, digest in pairs if names is None or name in names}
 
@@ -105,10 +155,12 @@ class Manifest:
                 for label, entry in self.classes.items()
             },
             "long_term": {name: entry._asdict() for name, entry in self.long_term.items()},
-            "measured_weights": self.measured_weights,
+            "sizes": self.sizes._asdict(),
+            "background": self.background,
+            "calibration": self.calibration and self.calibration.to_json(),
             "changes": self.changes,
-            "calibrated_at": self.calibrated_at,
             "consolidated_at": self.consolidated_at,
+            "derived_at": self.derived_at,
         }
         return json.dumps(data, sort_keys=True, allow_nan=False)
 
@@ -118,6 +170,7 @@ class Manifest:
         try:
             data = json.loads(text)
             check_version(data["format"], origin)
+            data = migrated(data)
             return cls(
                 format=data["format"],
                 choices=Choices(**data["choices"]),
@@ -130,12 +183,12 @@ class Manifest:
                     name: LongTermEntry(each["part"], tuple(each["labels"]))
                     for name, each in data["long_term"].items()
                 },
-                measured_weights={
-                    name: (a, b) for name, (a, b) in data["measured_weights"].items()
-                },
+                sizes=Sizes(**data["sizes"]),
+                background=data["background"],
+                calibration=data["calibration"] and Calibration.from_json(data["calibration"]),
                 changes=data["changes"],
-                calibrated_at=data["calibrated_at"],
                 consolidated_at=data["consolidated_at"],
+                derived_at=data["derived_at"],
             )
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise damaged(origin, f"its manifest cannot be read: {error!r}") from None

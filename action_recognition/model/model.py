@@ -11,8 +11,8 @@ import numpy as np
 from action_recognition.base.arrays import NamedArrays
 from action_recognition.model.manifest import Manifest, damaged
 from action_recognition.recognizers.options import LearningOptions
-from action_recognition.recognizers.protocol import Recognizer, Reviewer
-from action_recognition.recognizers.registry import LONG_TERM, SHORT_TERM
+from action_recognition.recognizers.protocol import Recognizer
+from action_recognition.recognizers.registry import LONG_TERM, MEMBERS, SHORT_TERM
 
 
 def pack(arrays: NamedArrays) -> bytes:
@@ -35,33 +35,36 @@ class Model:
 
     manifest: Manifest = field(default_factory=Manifest)
     parts: Mapping[str, bytes] = field(default_factory=dict)  # digest → packed arrays
-    _recognizers: dict[str, Recognizer | Reviewer | None] = field(
-        default_factory=dict, init=False, repr=False
-    )
+    _recognizers: dict[str, Recognizer | None] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def labels(self) -> tuple[str, ...]:
         return self.manifest.labels
 
-    def recognizer(self, name: str) -> Recognizer | Reviewer | None:
+    def recognizer(self, name: str) -> Recognizer | None:
         if name not in self._recognizers:
             self._recognizers[name] = self._load(name) if self.manifest.knows(name) else None
         return self._recognizers[name]
 
-    def _load(self, name: str) -> Recognizer | Reviewer:
+    def recognizers(self) -> dict[str, Recognizer]:
+        return {name: recognizer for name in MEMBERS if (recognizer := self.recognizer(name))}
+
+    def _load(self, name: str) -> Recognizer:
         manifest = self.manifest
         if name in LONG_TERM:
             digest, labels = manifest.long_term[name]
             return _load_long_term(name, self.parts[digest], labels, manifest.options)
         classes = {
-            label: unpack(self.parts[manifest.classes[label].parts[name]]) for label in self.labels
+            label: unpack(self.parts[manifest.classes[label].parts[name]])
+            for label in manifest.class_labels
         }
-        return SHORT_TERM[name].load(classes, manifest.options)
+        background = unpack(self.parts[manifest.background[name]])
+        return SHORT_TERM[name].load(classes, background, manifest.options)
 
 
 @lru_cache(maxsize=2 * len(LONG_TERM))
 def _load_long_term(
     name: str, part: bytes, labels: tuple[str | None, ...], options: LearningOptions
-) -> Recognizer | Reviewer:
+) -> Recognizer:
     """Teaching leaves these as they are, so the revisions share them."""
     return LONG_TERM[name].load(unpack(part), labels, options, None)

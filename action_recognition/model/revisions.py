@@ -8,7 +8,7 @@ from action_recognition.model.model import Model
 _KEPT = 16  # an episode may start on a revision that several later ones have overtaken
 
 
-class Shelf:
+class Revisions:
     """`names` are the recognizers whose parts are wanted; None wants every part."""
 
     def __init__(self, names: Collection[str] | None = None) -> None:

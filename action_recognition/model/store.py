@@ -2,20 +2,21 @@
 
 import os
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from action_recognition.base.errors import InputError
-from action_recognition.base.trials import Track, Trial
+from action_recognition.base.trials import Trial
 from action_recognition.model.manifest import (
     Manifest,
     check_version,
     damaged,
     digest_of,
 )
-from action_recognition.model.model import Model, pack, unpack
+from action_recognition.model.model import Model
+from action_recognition.model.tracks import pack_trial, unpack_trial
 
 _APPLICATION_ID = int.from_bytes(b"ActR", "big")
 _LOCK_WAIT = 20.0  # seconds
@@ -28,11 +29,15 @@ _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
 )
 _ROWS = "SELECT number, digest, label, name, subject, tracks FROM demonstrations ORDER BY number"
+# Formats 1 and 2 lack this table.
+_BACKGROUND_SCHEMA = """CREATE TABLE IF NOT EXISTS background (digest TEXT PRIMARY KEY,
+    subject TEXT NOT NULL, tracks BLOB NOT NULL)"""
 
 
 class Stored(NamedTuple):
     model: Model
     demonstrations: dict[int, Trial]
+    background: Sequence[Trial] = ()
 
 
 class Store(Mapping[str, bytes]):
@@ -76,32 +81,28 @@ class Store(Mapping[str, bytes]):
         for number, digest, label, name, subject, content in self._database.execute(_ROWS):
             if numbers is None or number in numbers:
                 self._check(number, digest, label, name, subject, content)
-                arrays = unpack(content)
-                trajector = Track(arrays["trajector_stamps"], arrays["trajector_positions"])
-                landmark = Track(arrays["landmark_stamps"], arrays["landmark_positions"])
-                trials[number] = Trial(
-                    trajector=trajector, landmark=landmark, name=name, label=label, subject=subject
-                )
+                trials[number] = unpack_trial(content, label=label, name=name, subject=subject)
         return trials
 
+    def background(self) -> list[Trial]:
+        """By origin and time, so that the order of teaching does not matter."""
+        pieces = [unpack_trial(content, subject=subject) for subject, content in self._background()]
+        return sorted(pieces, key=lambda piece: (piece.origin, piece.span or (0, 0)))
+
+    def stored(self) -> Stored:
+        return Stored(self.model(), self.demonstrations(), self.background())
+
     def verify(self) -> None:
-        """Check the file's structure and every demonstration."""
+        """Check the file's structure and all its tracks."""
         [finding] = self._database.execute("PRAGMA integrity_check(1)").fetchone()
         if finding != "ok":
             raise damaged(self._path, " ".join(finding.split()))
         for row in self._database.execute(_ROWS):
             self._check(*row)
+        self._background()
 
     def add(self, trial: Trial) -> int:
-        content = pack(
-            {
-                "trajector_stamps": trial.trajector.stamps,
-                "trajector_positions": trial.trajector.positions,
-                "landmark_stamps": trial.landmark.stamps,
-                "landmark_positions": trial.landmark.positions,
-            }
-        )
-        row = (trial.label, trial.name, trial.subject, content)
+        row = (trial.label, trial.name, trial.subject, pack_trial(trial))
         added = self._database.execute(
             "INSERT INTO demonstrations (digest, label, name, subject, tracks) VALUES (?,?,?,?,?)",
             (_digest_of_row(*row), *row),
@@ -112,8 +113,20 @@ class Store(Mapping[str, bytes]):
         rows = [[number] for number in numbers]
         self._database.executemany("DELETE FROM demonstrations WHERE number = ?", rows)
 
+    def replace_background(self, pieces: Iterable[Trial]) -> None:
+        """Pieces that stay are not touched."""
+        self._database.execute(_BACKGROUND_SCHEMA)
+        rows = {_digest_of_row(*row): row for row in ((x.subject, pack_trial(x)) for x in pieces)}
+        present = {digest for [digest] in self._database.execute("SELECT digest FROM background")}
+        old, new = present - rows.keys(), sorted(rows.keys() - present)
+        self._database.executemany("DELETE FROM background WHERE digest = ?", [[x] for x in old])
+        self._database.executemany(
+            "INSERT INTO background VALUES (?, ?, ?)", [(x, *rows[x]) for x in new]
+        )
+
     def write(self, model: Model) -> None:
         """Make `model` the stored one. Parts that have not changed are not touched."""
+        self._database.execute(_BACKGROUND_SCHEMA)
         wanted, present = model.manifest.digests(), set(self)
         new = [(digest, model.parts[digest]) for digest in sorted(wanted - present)]
         old = [[digest] for digest in present - wanted]
@@ -125,6 +138,14 @@ class Store(Mapping[str, bytes]):
         self._database.execute(
             "INSERT INTO manifest VALUES (?, ?)", (text, digest_of(text.encode()))
         )
+
+    def _background(self) -> list[tuple[str, bytes]]:
+        if self._database.execute("PRAGMA user_version").fetchone()[0] < 3:
+            return []
+        rows = self._database.execute("SELECT digest, subject, tracks FROM background").fetchall()
+        if any(_digest_of_row(*row) != digest for digest, *row in rows):
+            raise damaged(self._path, "its background is altered")
+        return [row[1:] for row in rows]
 
     def _check(self, number: int, digest: str, *row: object) -> None:
         if _digest_of_row(*row) != digest:
@@ -151,16 +172,9 @@ def load_model(path: Path) -> Model:
         return store.model()
 
 
-def load_taught_model(path: Path) -> Model:
-    model = load_model(path)
-    if not model.labels:
-        raise InputError(f"{path} knows no action. Teach it one first.")
-    return model
-
-
 def load_stored(path: Path) -> Stored:
     with open_store(path) as store:
-        return Stored(store.model(), store.demonstrations())
+        return store.stored()
 
 
 def is_model(path: Path) -> bool:
@@ -184,6 +198,7 @@ def create_model(path: Path, stored: Stored, *, replace: bool = False) -> None:
                 store = Store(path, database)
                 for trial in stored.demonstrations.values():
                     store.add(trial)
+                store.replace_background(stored.background)
                 store.write(stored.model)
             _publish(partial, path, replace=replace)
         finally:

@@ -1,4 +1,4 @@
-"""The node that fuses the recognizers' hypotheses and announces actions."""
+"""The node that fuses the recognizers' beliefs and announces actions."""
 
 import sys
 import time
@@ -7,16 +7,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from action_recognition import msg
-from action_recognition.arbiter.episode import EarlyRule
-from action_recognition.arbiter.outputs import ActionEvent
+from action_recognition.arbiter.events import EarlyRule
 from action_recognition.nodes import conversions
 from action_recognition.nodes.base import TICK, StageNode
 from action_recognition.nodes.hosting import run_node
 from action_recognition.nodes.markers import Markers
-from action_recognition.nodes.model_client import ModelClient, StateGate
-from action_recognition.pipeline.arbiter_stage import ArbiterStage, Output
-from action_recognition.qtc.states import QtcState
-from action_recognition.recognizers.registry import IN_ARBITER, RECOGNIZERS
+from action_recognition.nodes.model_client import ModelClient, RevisionGate
+from action_recognition.pipeline.arbiter_stage import ArbiterStage, Decided
+from action_recognition.qtc.steps import Steps
+from action_recognition.recognizers.registry import MEMBERS, RECOGNIZERS
 
 _TRAILING = 3  # times the patience, for a recognizer that answers but has fallen behind
 
@@ -34,22 +33,20 @@ class ArbiterNode(StageNode):
         self._patience = self.parameter(
             "patience", 1.0, "Seconds that a silent recognizer is waited for.", limits=(0, 60)
         )
-        self._models = ModelClient(self, IN_ARBITER, lambda *_: self._gate.release())
-        self._stage = ArbiterStage(self._models.shelf.get, rule)
-        self._gate = StateGate(self._models.shelf.get, self._on_state)
+        self._models = ModelClient(self, MEMBERS, lambda *_: self._gate.release())
+        self._stage = ArbiterStage(self._models.revisions.get, rule)
+        self._gate = RevisionGate(self._models.revisions.get, self._on_steps)
         self._received = self._events = 0
-        # At each recent tick: the time, and how many states had been received and handled.
+        # At each recent tick: the time, and how many blocks had been received and handled.
         self._ticks: deque[tuple[float, int, int]] = deque()
-        self._message = msg.Hypothesis()
         self._fused = self.output(msg.Hypothesis, "hypothesis")
         self._actions = self.output(msg.ActionEvent, "actions")
         self._markers = Markers(self)
-        self._states = self.input(
-            msg.QtcState, "qtc", lambda x: self._gate.push(conversions.read_state(x))
+        self._steps = self.input(
+            msg.Steps, "steps", lambda x: self._gate.push(conversions.read_steps(x))
         )
         self._votes = [
-            self.input(msg.Hypothesis, f"hypotheses/{name}", self._on_hypothesis)
-            for name in RECOGNIZERS
+            self.input(msg.Beliefs, f"beliefs/{name}", self._on_beliefs) for name in RECOGNIZERS
         ]
 
     def tick(self) -> None:
@@ -76,33 +73,28 @@ class ArbiterNode(StageNode):
         return self._models.problems + late, {"revision": self._models.revision, **missed}
 
     def progress(self, request: Any, response: Any) -> None:
-        is_connected = self._states.get_publisher_count() > 0 and all(
+        is_connected = self._steps.get_publisher_count() > 0 and all(
             each.get_publisher_count() >= self.count_publishers(each.topic_name)
             for each in self._votes
         )
         response.ready = self._models.is_ready and is_connected
         response.revision = self._models.revision
-        response.states, response.events = self._stage.handled, self._events
+        response.blocks, response.events = self._stage.handled, self._events
 
-    def _on_state(self, state: QtcState) -> None:
+    def _on_steps(self, steps: Steps) -> None:
         self._received += 1
-        self._publish(self._stage.push_state(state))
-        self._markers.follow(state)
+        self._publish(self._stage.push_steps(steps))
 
-    def _on_hypothesis(self, message: Any) -> None:
-        self._publish(self._stage.push_hypothesis(conversions.read_hypothesis(message)))
+    def _on_beliefs(self, message: Any) -> None:
+        self._publish(self._stage.push_beliefs(conversions.read_beliefs(message)))
 
-    def _publish(self, outputs: list[Output]) -> None:
-        for output in outputs:
-            if isinstance(output, ActionEvent):
-                self._events += 1
-                self._actions.publish(conversions.event_message(output))
-                self._markers.label((output.pair, output.track), output.label, output.confidence)
-            else:
-                self._fused.publish(conversions.fill_fused(self._message, output))
-                self._markers.label(
-                    output.step.stream, output.verdict.label, output.verdict.confidence
-                )
+    def _publish(self, decided: list[Decided]) -> None:
+        for steps, fused, events in decided:
+            conversions.publish_hypotheses(self._fused, steps, fused)
+            for event in events:
+                self._actions.publish(conversions.event_message(event))
+            self._events += len(events)
+            self._markers.follow(steps, fused, events)
 
 
 def main() -> int:

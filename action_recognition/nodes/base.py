@@ -16,7 +16,7 @@ from action_recognition.base.errors import InputError
 from action_recognition.base.names import DEFAULT_NAMESPACE
 from action_recognition.srv import Progress
 
-# Reliable, and deep enough for the burst of states that follows a pause.
+# Reliable, and deep enough for the burst of steps that follows an occlusion.
 STEPS = QoSProfile(depth=500)
 MODEL_UPDATES = QoSProfile(depth=4, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 TICK = 0.2  # seconds

@@ -3,22 +3,27 @@
 Making a message costs more than filling it, so the nodes fill one again for every step.
 """
 
+import json
 from array import array
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from action_recognition import msg
-from action_recognition.arbiter.hypotheses import Hypothesis
-from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
-from action_recognition.arbiter.verdicts import Verdict, Vote
+from action_recognition.arbiter.outputs import ActionEvent, Beliefs, Hypothesis
+from action_recognition.arbiter.verdicts import Verdict
 from action_recognition.base.readings import SECOND, Vector
-from action_recognition.qtc.calculus import Measures, parse, spell
+from action_recognition.qtc.calculus import MEASURES, parse, spell
 from action_recognition.qtc.episodes import Ending
+from action_recognition.qtc.observations import WIDTH, Observations
+from action_recognition.qtc.settings import EncoderSettings
 from action_recognition.qtc.states import QtcState, Step
-from action_recognition.recognizers.protocol import ONGOING
+from action_recognition.qtc.steps import Place, Run, Steps
+from action_recognition.recognizers.protocol import TENSES
 
-ARBITER = "arbiter"
+_HYPOTHESIS = msg.Hypothesis()
+_NAMES = len(Run._fields) - 1
 
 
 def stamp_of(time: Any) -> int:
@@ -33,12 +38,52 @@ def set_point(point: Any, position: Vector) -> None:
     point.x, point.y, point.z = position
 
 
+def fill_steps(message: Any, steps: Steps) -> Any:
+    message.serial, message.revision = steps.serial, steps.revision
+    message.settings = _settings_text(steps.settings)
+    message.runs = array("Q", [run.number for run in steps.runs])
+    message.names = [name for run in steps.runs for name in run[1:]]
+    message.endings = array("B", steps.endings)
+    message.owners = array("q", steps.owners.astype(np.int64).tobytes())
+    message.places = array("q", steps.places.tobytes())
+    message.observations = array("d", steps.seen.table.tobytes())
+    message.problems = list(steps.problems) if any(steps.problems) else []
+    return message
+
+
+def read_steps(message: Any) -> Steps:
+    names = (message.names[part::_NAMES] for part in range(_NAMES))
+    return Steps(
+        message.serial,
+        message.revision,
+        _settings_of(message.settings),
+        list(map(Run, message.runs, *names)),
+        list(map(Ending, message.endings)),
+        np.array(message.owners, np.int64),
+        np.array(message.places, np.int64).reshape(-1, len(Place._fields)),
+        Observations.of_table(np.array(message.observations).reshape(-1, WIDTH)),
+        message.problems or [""] * len(message.owners),
+    )
+
+
+def fill_beliefs(message: Any, beliefs: Beliefs) -> Any:
+    message.serial, message.recognizer, message.labels = beliefs[:3]
+    message.probabilities = array("d", beliefs.probabilities.tobytes())
+    return message
+
+
+def read_beliefs(message: Any) -> Beliefs:
+    probabilities = np.array(message.probabilities).reshape(-1, TENSES, 1 + len(message.labels))
+    return Beliefs(message.serial, message.recognizer, tuple(message.labels), probabilities)
+
+
 def fill_state(message: Any, state: QtcState) -> Any:
     _set_step(message, state.step)
     message.header.frame_id = state.frame
     message.state, message.state_id = spell(state.symbols), state.state_id
-    for name, value in zip(Measures._fields, state.measures, strict=True):
+    for name, value in zip(MEASURES, state.measures, strict=True):
         setattr(message, name, value)
+    message.climb, message.elapsed = message.trajector_up - message.landmark_up, state.elapsed
     set_point(message.trajector, state.trajector)
     set_point(message.landmark, state.landmark)
     message.pause, message.compressed = state.pause, state.compressed
@@ -53,7 +98,8 @@ def read_state(message: Any) -> QtcState:
         _step_of(message),
         message.state_id,
         parse(message.state),
-        Measures._make([getattr(message, name) for name in Measures._fields]),
+        tuple(getattr(message, name) for name in MEASURES),
+        message.elapsed,
         (trajector.x, trajector.y, trajector.z),
         (landmark.x, landmark.y, landmark.z),
         message.header.frame_id,
@@ -65,50 +111,30 @@ def read_state(message: Any) -> QtcState:
     )
 
 
-def fill_hypothesis(message: Any, hypothesis: Hypothesis, horizon: int) -> Any:
-    message = message if hypothesis.labels else msg.Hypothesis()
+def publish_hypotheses(publisher: Any, steps: Steps, beliefs: Beliefs) -> None:
+    """Only while someone listens."""
+    if publisher.get_subscription_count():
+        for hypothesis in beliefs.hypotheses(steps):
+            publisher.publish(_fill_hypothesis(_HYPOTHESIS, hypothesis))
+
+
+def _fill_hypothesis(message: Any, hypothesis: Hypothesis) -> Any:
     _set_step(message, hypothesis.step)
-    message.recognizer = hypothesis.recognizer
-    if not hypothesis.labels:
-        return message
-    row, probabilities = hypothesis.belief(horizon)
-    message.label = Vote(hypothesis.labels, hypothesis.evidence[row]).best(ONGOING)
-    message.best = hypothesis.labels[int(probabilities.argmax())]
-    message.confidence = float(probabilities.max())
-    message.start_step = hypothesis.starts[row]
-    message.labels = hypothesis.labels
-    message.probabilities = array("d", probabilities.tobytes())
-    message.starts = array("I", hypothesis.starts)
-    message.evidence = array("d", hypothesis.evidence.tobytes())
+    message.recognizer, message.labels = hypothesis.recognizer, hypothesis.labels
+    message.label, message.best, message.confidence, probabilities = hypothesis.verdict
+    message.probabilities = array("d", probabilities)
+    message.start_step = max(0, hypothesis.start_index)
     return message
 
 
 def read_hypothesis(message: Any) -> Hypothesis:
-    labels, starts = tuple(message.labels), message.starts.tolist()
-    evidence = np.frombuffer(message.evidence).reshape(len(starts), 2, len(labels))
-    return Hypothesis(_step_of(message), message.recognizer, labels, starts, evidence)
-
-
-def fill_fused(message: Any, fused: FusedHypothesis) -> Any:
-    _set_step(message, fused.step)
-    verdict = fused.verdict
-    message.recognizer = ARBITER
-    message.label, message.best, message.confidence = verdict[:3]
-    message.start_step = fused.start_index
-    message.labels = fused.labels
-    message.probabilities = array("d", verdict.probabilities)
-    return message
-
-
-def read_fused(message: Any) -> FusedHypothesis:
     verdict = Verdict(message.label, message.best, message.confidence, tuple(message.probabilities))
-    return FusedHypothesis(_step_of(message), message.start_step, tuple(message.labels), verdict)
+    labels = tuple(message.labels)
+    return Hypothesis(_step_of(message), message.recognizer, labels, verdict, message.start_step)
 
 
 _EVENT_TIMES = ("start", "end", "decided")
-_EVENT_VALUES = tuple(
-    name for name in ActionEvent._fields if name not in (*_EVENT_TIMES, "trajector", "landmark")
-)
+_EVENT_VALUES = tuple(name for name in ActionEvent._fields if name not in _EVENT_TIMES)
 
 
 def event_message(event: ActionEvent) -> Any:
@@ -127,11 +153,20 @@ def read_event(message: Any) -> ActionEvent:
 
 
 def _set_step(message: Any, step: Step) -> None:
-    message.pair, message.track, message.episode, message.step, stamp = step[:5]
-    message.revision = step.revision
+    message.pair, message.track, message.episode, message.step, stamp, message.revision = step
     set_time(message.header.stamp, stamp)
 
 
 def _step_of(message: Any) -> Step:
     stamp = stamp_of(message.header.stamp)
     return Step(message.pair, message.track, message.episode, message.step, stamp, message.revision)
+
+
+@lru_cache(4)
+def _settings_text(settings: EncoderSettings) -> str:
+    return json.dumps(settings.to_json())
+
+
+@lru_cache(4)
+def _settings_of(text: str) -> EncoderSettings:
+    return EncoderSettings.from_json(json.loads(text))

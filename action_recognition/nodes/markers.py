@@ -11,10 +11,12 @@ from geometry_msgs.msg import Point
 from rclpy.node import Node
 from visualization_msgs.msg import Marker, MarkerArray
 
+from action_recognition.arbiter.outputs import ActionEvent, Beliefs
 from action_recognition.base.labels import UNKNOWN
 from action_recognition.base.readings import Vector
 from action_recognition.nodes.conversions import set_point
-from action_recognition.qtc.states import QtcState
+from action_recognition.qtc.states import EpisodeStates, QtcState
+from action_recognition.qtc.steps import Steps
 from action_recognition.tracking.vectors import between
 
 _TRAIL = 150  # states
@@ -34,15 +36,24 @@ class Markers:
         self._publisher = node.create_publisher(MarkerArray, "markers", 10)
         self._drawings: dict[tuple[str, str], _Drawing] = {}
         self._published_at = 0.0
+        self._states = EpisodeStates()
 
-    def follow(self, state: QtcState) -> None:
-        drawing = self._changed(state.step.stream)
-        if drawing.states and drawing.states[-1].step.episode != state.step.episode:
-            drawing.states.clear()
-        drawing.states.append(state)
-
-    def label(self, stream: tuple[str, str], label: str, confidence: float) -> None:
-        self._changed(stream).text = label if label == UNKNOWN else f"{label} {confidence:.0%}"
+    def follow(self, steps: Steps, fused: Beliefs, events: Iterable[ActionEvent]) -> None:
+        if not self._publisher.get_subscription_count():
+            self._states = EpisodeStates()
+            return
+        for state in self._states.push(steps):
+            drawing = self._changed(state.step.stream)
+            if drawing.states and drawing.states[-1].step.episode != state.step.episode:
+                drawing.states.clear()
+            drawing.states.append(state)
+        said = [
+            (x.step.stream, x.verdict.label, x.verdict.confidence) for x in fused.hypotheses(steps)
+        ]
+        for stream, label, confidence in said + [
+            ((x.pair, x.track), x.label, x.confidence) for x in events
+        ]:
+            self._changed(stream).text = label if label == UNKNOWN else f"{label} {confidence:.0%}"
 
     def publish(self) -> None:
         since, self._published_at = self._published_at, time.monotonic()
@@ -52,7 +63,7 @@ class Markers:
             if since - drawing.changed_at < _LIFETIME
         }
         changed = [x for x in self._drawings.values() if x.changed_at >= since and x.states]
-        if changed and self._publisher.get_subscription_count():
+        if changed:
             markers = [marker for drawing in changed for marker in _draw(drawing)]
             self._publisher.publish(MarkerArray(markers=markers))
 

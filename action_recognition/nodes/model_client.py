@@ -7,18 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from action_recognition.base.errors import InputError
+from action_recognition.learning.opening import open_model
 from action_recognition.model.manifest import Manifest, digest_of
 from action_recognition.model.model import Model
-from action_recognition.model.revisions import Shelf
-from action_recognition.model.store import load_model
+from action_recognition.model.revisions import Revisions
 from action_recognition.msg import ModelUpdate
 from action_recognition.nodes.base import MODEL_UPDATES, STEPS, StageNode
 from action_recognition.nodes.conversions import stamp_of
-from action_recognition.qtc.states import QtcState
+from action_recognition.qtc.steps import Steps
 from action_recognition.srv import GetModelParts
 
 _RETRY = 2.0  # seconds
-_MAX_HOLD = 0.7  # seconds that a state waits for its revision; less than the arbiter waits
+_MAX_HOLD = 0.7  # seconds that a block waits for its revision; less than the arbiter waits
 
 
 class ModelClient:
@@ -27,8 +27,8 @@ class ModelClient:
     def __init__(
         self, node: StageNode, names: Collection[str], on_model: Callable[[Model, int], None]
     ) -> None:
-        self.shelf = Shelf(names)
-        self.shelf.keep(Model())
+        self.revisions = Revisions(names)
+        self.revisions.keep(Model())
         self._node, self._names, self._on_model = node, names, on_model
         self._problem = ""
         self._has_model = False
@@ -38,7 +38,7 @@ class ModelClient:
             "model", "", "A model file to start from. The trainer's updates replace it."
         )
         if path and Path(path).expanduser().exists():
-            self.shelf.keep(load_model(Path(path).expanduser()))
+            self.revisions.keep(open_model(Path(path).expanduser()))
             self._loaded()
         elif path:
             node.get_logger().warning(f"{path} does not exist. Waiting for the trainer's model.")
@@ -49,7 +49,7 @@ class ModelClient:
 
     @property
     def revision(self) -> str:
-        return self.shelf.latest.manifest.revision
+        return self.revisions.latest.manifest.revision
 
     @property
     def is_ready(self) -> bool:
@@ -81,7 +81,7 @@ class ModelClient:
     def _fetch(self) -> None:
         while self._updates and not self._request:
             update = self._updates[0]
-            if not (digests := self.shelf.missing(update[0])):
+            if not (digests := self.revisions.missing(update[0])):
                 self._take({})
             elif self._client.service_is_ready():
                 future = self._client.call_async(GetModelParts.Request(digests=digests))
@@ -95,7 +95,7 @@ class ModelClient:
         contents = (part.content.tobytes() for part in future.result().parts)
         parts = {digest_of(content): content for content in contents}
         if self._updates and self._updates[0] is update:
-            if parts.keys() >= set(self.shelf.missing(update[0])):
+            if parts.keys() >= set(self.revisions.missing(update[0])):
                 self._take(parts)
             else:
                 self._updates.popleft()  # the trainer has moved on, and has said so
@@ -104,7 +104,7 @@ class ModelClient:
     def _take(self, parts: dict[str, bytes]) -> None:
         manifest, renew_before = self._updates.popleft()
         is_first = not self._has_model
-        model = self.shelf.put(manifest, parts)
+        model = self.revisions.put(manifest, parts)
         self._loaded()
         # Whatever began before there was a model is not worth finishing without one.
         self._on_model(model, 2**63 if is_first else renew_before)
@@ -112,27 +112,27 @@ class ModelClient:
     def _loaded(self) -> None:
         self._has_model, self._problem = True, ""
         for name in self._names:
-            self.shelf.latest.recognizer(name)  # built now, so that no step waits for it
+            self.revisions.latest.recognizer(name)  # built now, so that no step waits for it
 
 
-class StateGate:
-    """Holds states back, briefly, while the revision that they name is still on its way."""
+class RevisionGate:
+    """Holds blocks back, briefly, while the revision that they name is still on its way."""
 
     def __init__(
-        self, models: Callable[[str], Model | None], deliver: Callable[[QtcState], None]
+        self, models: Callable[[str], Model | None], deliver: Callable[[Steps], None]
     ) -> None:
         self._models, self._deliver = models, deliver
-        self._held: deque[tuple[QtcState, float]] = deque()
+        self._held: deque[tuple[Steps, float]] = deque()
         self._given_up: deque[str] = deque(maxlen=8)
 
-    def push(self, state: QtcState) -> None:
-        self._held.append((state, time.monotonic()))
+    def push(self, steps: Steps) -> None:
+        self._held.append((steps, time.monotonic()))
         self.release()
 
     def release(self) -> None:
         while self._held:
-            state, arrived = self._held[0]
-            revision = state.step.revision
+            steps, arrived = self._held[0]
+            revision = steps.revision
             if not self._models(revision) and revision not in self._given_up:
                 if time.monotonic() - arrived < _MAX_HOLD and len(self._held) < STEPS.depth:
                     return

@@ -11,12 +11,12 @@ from action_recognition.base.readings import Reading
 from action_recognition.base.trials import LANDMARK, TRAJECTOR
 from action_recognition.model.model import Model
 from action_recognition.nodes.base import StageNode
-from action_recognition.nodes.conversions import fill_state
+from action_recognition.nodes.conversions import fill_state, fill_steps
 from action_recognition.nodes.hosting import run_node
 from action_recognition.nodes.model_client import ModelClient
 from action_recognition.nodes.subscriptions import RELIABILITIES, InputTopic
 from action_recognition.pipeline.qtc_stage import QtcStage
-from action_recognition.qtc.states import QtcState
+from action_recognition.qtc.states import EpisodeStates
 from action_recognition.scene.absences import missing_frame
 from action_recognition.scene.inputs import TF_STATIC_TOPIC, TF_TOPIC, Inputs, Pair, Source
 
@@ -34,12 +34,14 @@ class QtcNode(StageNode):
         )
         self._models = ModelClient(self, [], self._on_model)
         self._problems = Problems(self.get_logger().warning)
-        encoding = self._models.shelf.latest.manifest.encoding
+        encoding = self._models.revisions.latest.manifest.encoding
         # Microseconds, so that no restart repeats an episode's number.
         self._stage = QtcStage(self._inputs, encoding, self._problems, time.time_ns() // 1000)
         self._states = self.output(msg.QtcState, "qtc")
-        self._message = msg.QtcState()
-        self._published = 0
+        self._steps = self.output(msg.Steps, "steps")
+        self._state_message, self._steps_message = msg.QtcState(), msg.Steps()
+        self._episodes = EpisodeStates()
+        self._blocks = self._published = 0
         self._started_at = self._paced_at = time.monotonic()
         self._is_paced = self._reads_tf = False
         self._heard: dict[str, tuple[int, float]] = {}  # each source's fixes, and when they grew
@@ -54,13 +56,14 @@ class QtcNode(StageNode):
     def tick(self) -> None:
         self._models.tick()
         self._update_subscriptions()
-        limit = self._models.shelf.latest.manifest.settings.tracking.max_gap + _SILENCE_MARGIN
+        limit = self._models.revisions.latest.manifest.settings.tracking.max_gap + _SILENCE_MARGIN
         for pair in self._inputs.pairs:
             # While a replay is pacing itself, a silence is of its making.
             heard_at = max(self._paced_at, *(self._heard_at(each) for each in pair[1:]))
             if time.monotonic() - heard_at > limit and self._flushed_at.get(pair.name) != heard_at:
                 self._flushed_at[pair.name] = heard_at
-                self._publish(self._stage.flush([pair.name]))
+                self._stage.flush([pair.name])
+                self._publish()
 
     def status(self) -> tuple[Iterable[str], dict[str, object]]:
         silences = []
@@ -84,10 +87,11 @@ class QtcNode(StageNode):
         self._is_paced, self._paced_at = True, time.monotonic()
         self._update_subscriptions()
         if request.finish:
-            self._publish(self._stage.flush())
+            self._stage.flush()
+            self._publish()
         subscribed = [each for each in self._topics.values() if each.is_subscribed]
         response.ready = self._models.is_ready and all(each.is_matched for each in subscribed)
-        response.revision, response.states = self._models.revision, self._published
+        response.revision, response.blocks = self._models.revision, self._blocks
         response.topics = [each.name for each in subscribed]
         response.received = [each.traffic.received for each in subscribed]
 
@@ -125,15 +129,21 @@ class QtcNode(StageNode):
 
     def _on_readings(self, readings: list[Reading]) -> None:
         for reading in readings:
-            self._publish(self._stage.push(reading))
+            self._stage.push(reading)
+        self._publish()
 
     def _on_model(self, model: Model, renew_before: int) -> None:
-        self._publish(self._stage.use(model.manifest.encoding, renew_before))
+        self._stage.use(model.manifest.encoding, renew_before)
+        self._publish()
 
-    def _publish(self, states: list[QtcState]) -> None:
-        for state in states:
-            self._states.publish(fill_state(self._message, state))
-        self._published += len(states)
+    def _publish(self) -> None:
+        for steps in self._stage.take():
+            self._steps.publish(fill_steps(self._steps_message, steps))
+            self._blocks += 1
+            states = self._episodes.push(steps)
+            self._published += len(states)
+            for state in states if self._states.get_subscription_count() else ():
+                self._states.publish(fill_state(self._state_message, state))
 
 
 def main() -> int:

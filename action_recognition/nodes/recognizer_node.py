@@ -5,10 +5,10 @@ from typing import Any
 
 from action_recognition import msg
 from action_recognition.nodes.base import StageNode
-from action_recognition.nodes.conversions import fill_hypothesis, read_state
-from action_recognition.nodes.model_client import ModelClient, StateGate
+from action_recognition.nodes.conversions import fill_beliefs, publish_hypotheses, read_steps
+from action_recognition.nodes.model_client import ModelClient, RevisionGate
 from action_recognition.pipeline.recognizer_stage import RecognizerStage
-from action_recognition.qtc.states import QtcState
+from action_recognition.qtc.steps import Steps
 
 
 class RecognizerNode(StageNode):
@@ -16,11 +16,12 @@ class RecognizerNode(StageNode):
         super().__init__(name, **options)
         self._handled = self._abstained = 0
         self._models = ModelClient(self, [name], lambda *_: self._gate.release())
-        self._stage = RecognizerStage(name, self._models.shelf.get)
-        self._gate = StateGate(self._models.shelf.get, self._on_state)
-        self._message = msg.Hypothesis()
+        self._stage = RecognizerStage(name, self._models.revisions.get)
+        self._gate = RevisionGate(self._models.revisions.get, self._on_steps)
+        self._message = msg.Beliefs()
+        self._beliefs = self.output(msg.Beliefs, f"beliefs/{name}")
         self._hypotheses = self.output(msg.Hypothesis, f"hypotheses/{name}")
-        self._states = self.input(msg.QtcState, "qtc", lambda x: self._gate.push(read_state(x)))
+        self._steps = self.input(msg.Steps, "steps", lambda x: self._gate.push(read_steps(x)))
 
     def tick(self) -> None:
         self._models.tick()
@@ -29,17 +30,17 @@ class RecognizerNode(StageNode):
     def status(self) -> tuple[Iterable[str], dict[str, object]]:
         return self._models.problems, {
             "revision": self._models.revision,
-            "trained": self._models.shelf.latest.manifest.knows(self.role),
+            "trained": self._models.revisions.latest.manifest.knows(self.role),
             "steps abstained from": self._abstained,
         }
 
     def progress(self, request: Any, response: Any) -> None:
-        response.ready = self._models.is_ready and self._states.get_publisher_count() > 0
-        response.revision, response.states = self._models.revision, self._handled
+        response.ready = self._models.is_ready and self._steps.get_publisher_count() > 0
+        response.revision, response.blocks = self._models.revision, self._handled
 
-    def _on_state(self, state: QtcState) -> None:
+    def _on_steps(self, steps: Steps) -> None:
         self._handled += 1
-        if hypothesis := self._stage.push(state):
-            self._abstained += not hypothesis.labels
-            horizon = self._models.shelf.latest.manifest.norms.horizon
-            self._hypotheses.publish(fill_hypothesis(self._message, hypothesis, horizon))
+        beliefs = self._stage.push(steps)
+        self._beliefs.publish(fill_beliefs(self._message, beliefs))
+        self._abstained += 0 if beliefs.labels else len(steps.owners)
+        publish_hypotheses(self._hypotheses, steps, beliefs)

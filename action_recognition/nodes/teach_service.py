@@ -11,7 +11,7 @@ from action_recognition.base.errors import InputError
 from action_recognition.base.labels import clean_label
 from action_recognition.base.readings import SECOND
 from action_recognition.learning.teaching import modes
-from action_recognition.learning.teaching.history import Cut
+from action_recognition.learning.teaching.cuts import Cut
 from action_recognition.learning.teaching.trainer import Trainer
 from action_recognition.nodes.conversions import set_time, stamp_of
 from action_recognition.srv import Teach

@@ -18,7 +18,7 @@ from action_recognition.model.choices import PLANES, Choices
 from action_recognition.model.model import Model
 from action_recognition.model.store import load_stored
 from action_recognition.nodes.base import MODEL_UPDATES, StageNode
-from action_recognition.nodes.conversions import read_state, set_time
+from action_recognition.nodes.conversions import read_steps, set_time
 from action_recognition.nodes.hosting import run_node
 from action_recognition.nodes.teach_service import TeachService
 from action_recognition.qtc.calculus import VARIANTS
@@ -41,7 +41,8 @@ class TrainerNode(StageNode):
         )
         self._say_what_is_known()
         self._teaching = TeachService(self, self._trainer)
-        self._states = self.input(msg.QtcState, "qtc", self._on_state)
+        self._blocks = 0
+        self._steps = self.input(msg.Steps, "steps", self._on_steps)
         self._serve(srv.Forget, "forget", self._forget)
         self._serve(srv.Relabel, "relabel", self._relabel)
         self._serve(srv.ListDemonstrations, "list_demonstrations", self._list_demonstrations)
@@ -62,9 +63,9 @@ class TrainerNode(StageNode):
         }
 
     def progress(self, request: Any, response: Any) -> None:
-        response.ready = self._states.get_publisher_count() > 0
+        response.ready = self._steps.get_publisher_count() > 0
         response.revision = self._trainer.model.manifest.revision
-        response.states = self._trainer.history.serial
+        response.blocks = self._blocks
 
     def _default_path(self) -> Path:
         home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
@@ -85,11 +86,10 @@ class TrainerNode(StageNode):
         set_time(update.renew_before, renew_before)
         self._updates.publish(update)
 
-    def _on_state(self, message: Any) -> None:
-        state = read_state(message)
-        self._trainer.history.push(state)
-        if state.ending:
-            self._teaching.check()
+    def _on_steps(self, message: Any) -> None:
+        self._blocks += 1
+        self._trainer.history.push_steps(read_steps(message))
+        self._teaching.check()
 
     def _serve(self, kind: Any, name: str, work: Callable[[Any, Any], str]) -> None:
         """`work` returns the message for success, or raises the one for failure."""
@@ -128,13 +128,13 @@ class TrainerNode(StageNode):
     def _list_actions(self, _: Any, response: Any) -> Any:
         manifest = self._trainer.model.manifest
         response.labels = manifest.labels
-        response.demonstrations = list(manifest.counts.values())
+        response.demonstrations = [manifest.counts[label] for label in manifest.labels]
         response.consolidated = [label in manifest.consolidated_labels for label in manifest.labels]
         response.revision, response.model = manifest.revision, str(self._trainer.path)
         return response
 
     def _get_parts(self, request: Any, response: Any) -> Any:
-        parts = self._trainer.shelf.parts
+        parts = self._trainer.revisions.parts
         response.parts = [
             msg.ModelPart(digest=digest, content=array("B", parts[digest]))
             for digest in request.digests

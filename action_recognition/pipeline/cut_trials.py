@@ -4,19 +4,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from action_recognition.arbiter.verdicts import Judge, Verdict, Vote
+import numpy as np
+
+from action_recognition.arbiter.fusion import Vote
+from action_recognition.arbiter.judge import Judge, Judged
+from action_recognition.arbiter.verdicts import Verdict, likeliest, span_votes
 from action_recognition.base.errors import InputError
 from action_recognition.base.labels import UNKNOWN
 from action_recognition.base.trials import Trial
-from action_recognition.learning.calibration import prefix
 from action_recognition.model.model import Model
 from action_recognition.qtc.checks import MismatchCheck
 from action_recognition.qtc.encoding import encode_trial
-from action_recognition.qtc.states import Observations
-from action_recognition.recognizers.protocol import FINISHED, ONGOING, score_sequences
-from action_recognition.recognizers.registry import MEMBERS, REVIEWERS
+from action_recognition.qtc.observations import Observations
+from action_recognition.recognizers.protocol import NOW, owners_of, run_from_blank
+from action_recognition.recognizers.registry import RECOGNIZERS
 
-_BATCH = 256
+_BATCH = 64
 
 
 class Classification(NamedTuple):
@@ -27,7 +30,7 @@ class Classification(NamedTuple):
 
 
 def classify_trials(model: Model, trials: Iterable[Trial]) -> Iterator[Classification]:
-    """One result for each trial, in order. A trial without motion is unknown."""
+    """One result for each trial, in order."""
     for results in classify_prefixes(model, trials, [1.0]):
         yield results[0]
 
@@ -35,21 +38,28 @@ def classify_trials(model: Model, trials: Iterable[Trial]) -> Iterator[Classific
 def classify_prefixes(
     model: Model, trials: Iterable[Trial], shares: Sequence[float]
 ) -> Iterator[list[Classification]]:
-    """For each trial, the result after each share of its steps. Only 1 counts as finished."""
+    """For each trial, the result after each share of its steps.
+
+    Only 1 counts as finished. Before that, the result is what the filters believe by then.
+    """
     require_labels(model)
     judge, remaining = Judge(model), iter(trials)
     while batch := list(islice(remaining, _BATCH)):
         looks = [_look_at(trial, model) for trial in batch]
-        scorable = [look.seen for look in looks if len(look.seen.ids)]
-        judged = zip(*(_judge(model, judge, scorable, share) for share in shares), strict=True)
+        scorable = [look.seen for look in looks if look.seen.steps]
+        judged = zip(*map(_answers, _judge(judge, scorable, shares)), strict=True)
+        unjudged = [(Verdict(best=UNKNOWN), dict.fromkeys(judge.recognizers, UNKNOWN))]
         for trial, (seen, moves, problem) in zip(batch, looks, strict=True):
-            voters = filter(model.manifest.knows, MEMBERS)
-            unjudged = [(Verdict(best=UNKNOWN), dict.fromkeys(voters, UNKNOWN))]
             yield [
                 Classification(
-                    trial, verdict if moves and not problem else verdict.refused(), votes, problem
+                    trial,
+                    verdict
+                    if not problem and (moves or _is_still(verdict, judge))
+                    else verdict.refused(),
+                    votes,
+                    problem,
                 )
-                for verdict, votes in (next(judged) if len(seen.ids) else unjudged * len(shares))
+                for verdict, votes in (next(judged) if seen.steps else unjudged * len(shares))
             ]
 
 
@@ -66,31 +76,49 @@ class _Look(NamedTuple):
 
 def _look_at(trial: Trial, model: Model) -> _Look:
     settings = model.manifest.settings
-    states, samples, moves = encode_trial(trial, settings)
+    seen, _, samples, moves = encode_trial(trial, settings)
     check = MismatchCheck(settings)
     for sample in samples:
         check.push(sample)
     problem = check.problem(model.manifest.norms)
-    if not states:
+    if not samples:
         problem = "Its stamps are too close or too far apart, or one object is never seen."
-    return _Look(Observations.of(states), moves, problem)
+    return _Look(seen, moves, problem)
+
+
+def _is_still(verdict: Verdict, judge: Judge) -> bool:
+    return verdict.label != UNKNOWN and judge.timing.is_still[1 + judge.labels.index(verdict.label)]
 
 
 def _judge(
-    model: Model, judge: Judge, sequences: Sequence[Observations], share: float
-) -> list[tuple[Verdict, dict[str, str]]]:
+    judge: Judge, sequences: Sequence[Observations], shares: Sequence[float]
+) -> list[Judged]:
     if not sequences:
         return []
-    phase = FINISHED if share == 1 else ONGOING
-    sequences = [prefix(sequence, share) for sequence in sequences]
-    evidence = {
-        name: (recognizer.labels, score_sequences(recognizer, sequences))
-        for name in MEMBERS
-        if (recognizer := model.recognizer(name)) and (phase == FINISHED or name not in REVIEWERS)
+    owners, lengths = owners_of(sequences), np.array([seen.steps for seen in sequences])
+    joined, filters = Observations.joined(sequences), judge.filters if min(shares) < 1 else {}
+    beliefs = {name: run_from_blank(own, owners, joined) for name, own in filters.items()}
+    # The paper's recognizers are judged as in the paper: on each prefix, as if it were whole.
+    is_paper = judge.manifest.choices.preset == "paper"
+    rescoring = {
+        name: x for name, x in judge.recognizers.items() if is_paper and name in RECOGNIZERS
     }
-    results = []
-    for row, sequence in enumerate(sequences):
-        votes = {name: Vote(labels, table[row]) for name, (labels, table) in evidence.items()}
-        verdict = judge.verdict(votes, len(sequence.ids), phase)
-        results.append((verdict, {name: vote.best(verdict.phase) for name, vote in votes.items()}))
-    return results
+
+    def so_far(share: float) -> Judged:
+        steps = np.maximum(1, np.round(share * lengths)).astype(int)
+        rows = lengths.cumsum() - lengths + steps - 1
+        own = {name: table[rows] for name, table in beliefs.items()}
+        votes = {name: Vote.of_beliefs(filters[name].labels, x[:, NOW]) for name, x in own.items()}
+        prefixes = [seen.select(slice(count)) for seen, count in zip(sequences, steps, strict=True)]
+        verdicts = judge.verdicts(judge.fuse_steps(own, len(rows))[:, NOW])
+        return Judged(verdicts, votes | span_votes(rescoring, prefixes, judge.timing.rate))
+
+    return [judge.judge_spans(sequences) if share == 1 else so_far(share) for share in shares]
+
+
+def _answers(judged: Judged) -> list[tuple[Verdict, dict[str, str]]]:
+    named = {name: likeliest(vote) for name, vote in judged.votes.items()}
+    return [
+        (verdict, {name: labels[row] for name, labels in named.items()})
+        for row, verdict in enumerate(judged.verdicts)
+    ]

@@ -1,12 +1,14 @@
-"""One recognizer as a stage: states in, hypotheses out."""
+"""One recognizer as a stage: blocks of steps in, its beliefs out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from action_recognition.arbiter.hypotheses import Hypothesis
+import numpy as np
+
+from action_recognition.arbiter.outputs import Beliefs
+from action_recognition.base.arrays import Floats
 from action_recognition.model.model import Model
-from action_recognition.qtc.states import QtcState
-from action_recognition.recognizers.protocol import Reviewer
-from action_recognition.recognizers.runs import Runs
+from action_recognition.qtc.steps import Run, Steps
+from action_recognition.recognizers.protocol import TENSES, Filter, run_filter
 from action_recognition.scene.scene import MAX_STREAMS
 
 
@@ -16,25 +18,19 @@ class RecognizerStage:
     def __init__(self, name: str, models: Callable[[str], Model | None]) -> None:
         self.name = name
         self._models = models
-        self._open: dict[tuple[str, str], tuple[int, Sequence[str], Runs]] = {}
+        self._memories: dict[Run, Floats] = {}  # the least recently used first
 
-    def push(self, state: QtcState) -> Hypothesis | None:
-        """One hypothesis for each step."""
-        step = state.step
-        if state.compressed:
-            return None
-        entry = self._open.pop(step.stream, None)
-        if state.ending:
-            return None
-        if entry is None or entry[0] != step.episode:
-            model = self._models(step.revision)
-            if not model or not (recognizer := model.recognizer(self.name)):
-                return Hypothesis(step, self.name)
-            assert not isinstance(recognizer, Reviewer), "the arbiter consults those"
-            entry = step.episode, recognizer.labels, Runs(recognizer, model.manifest.norms.horizon)
-        self._open[step.stream] = entry
-        if len(self._open) > MAX_STREAMS:  # an end mark was lost
-            del self._open[next(iter(self._open))]
-        _, labels, runs = entry
-        evidence = runs.push(state)
-        return Hypothesis(step, self.name, labels, runs.starts, evidence)
+    def push(self, steps: Steps) -> Beliefs:
+        model = self._models(steps.revision)
+        recognizer = model.recognizer(self.name) if model else None
+        if not isinstance(recognizer, Filter):
+            return Beliefs(steps.serial, self.name, (), np.ones((len(steps.owners), TENSES, 1)))
+        blank = recognizer.blank_memory()
+        memory = np.array([self._memories.pop(run, blank) for run in steps.runs])
+        probabilities = run_filter(recognizer, memory, steps.owners, steps.seen)
+        for run, own, ending in zip(steps.runs, memory, steps.endings, strict=True):
+            if not ending:
+                self._memories[run] = own
+        while len(self._memories) > MAX_STREAMS:  # the ends of some runs were lost
+            del self._memories[next(iter(self._memories))]
+        return Beliefs(steps.serial, self.name, recognizer.labels, probabilities)

@@ -1,51 +1,48 @@
 """The nodes' stages, wired in one process."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TypeAlias
 
-from action_recognition.arbiter.hypotheses import Hypothesis
-from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
+from action_recognition.arbiter.outputs import ActionEvent, Beliefs
 from action_recognition.base.errors import InputError
 from action_recognition.base.problems import Problems
 from action_recognition.base.progress import Progress, silent
 from action_recognition.base.readings import Reading
 from action_recognition.model.model import Model
-from action_recognition.model.revisions import Shelf
+from action_recognition.model.revisions import Revisions
 from action_recognition.pipeline.arbiter_stage import ArbiterStage
 from action_recognition.pipeline.qtc_stage import QtcStage
 from action_recognition.pipeline.recognizer_stage import RecognizerStage
-from action_recognition.qtc.states import QtcState
+from action_recognition.qtc.steps import Steps
 from action_recognition.qtc.stream import Encoding
 from action_recognition.recognizers.registry import RECOGNIZERS
 from action_recognition.recordings.streams import Recording
 from action_recognition.scene.inputs import Inputs
 
-Output: TypeAlias = QtcState | Hypothesis | FusedHypothesis | ActionEvent
+# A block of steps comes ahead of the beliefs about it, and of the events that it decides.
+Output: TypeAlias = Steps | Beliefs | ActionEvent
 
-_BATCH = 128  # states
+_BLOCK = 1024  # steps
 
 
 class Recognition:
-    """The recognizers and the arbiter: states in, and everything that follows from them out."""
+    """The recognizers and the arbiter: steps in, and everything that follows from them out."""
 
     def __init__(self, model: Model) -> None:
-        self.shelf = Shelf()
-        self.shelf.keep(model)
-        self._recognizers = [RecognizerStage(name, self.shelf.get) for name in RECOGNIZERS]
-        self._arbiter = ArbiterStage(self.shelf.get)
+        self.revisions = Revisions()
+        self.revisions.keep(model)
+        self._recognizers = [RecognizerStage(name, self.revisions.get) for name in RECOGNIZERS]
+        self._arbiter = ArbiterStage(self.revisions.get)
 
-    def push(self, states: Sequence[QtcState]) -> list[Output]:
-        # One recognizer after the other, so that each stays in the processor's caches.
-        evidence = [list(map(recognizer.push, states)) for recognizer in self._recognizers]
+    def push(self, blocks: Iterable[Steps]) -> list[Output]:
         outputs: list[Output] = []
-        for state, *hypotheses in zip(states, *evidence, strict=True):
-            outputs.append(state)
-            for hypothesis in hypotheses:
-                if hypothesis and hypothesis.labels:
-                    outputs.append(hypothesis)
-                    outputs += self._arbiter.push_hypothesis(hypothesis)
-            outputs += self._arbiter.push_state(state)
+        for steps in blocks:
+            beliefs = [recognizer.push(steps) for recognizer in self._recognizers]
+            for each in beliefs:
+                self._arbiter.push_beliefs(each)
+            [(_, fused, events)] = self._arbiter.push_steps(steps)
+            outputs += [steps, *beliefs, fused, *events]
         return outputs
 
 
@@ -57,48 +54,51 @@ class Pipeline:
         self._recognition = Recognition(model)
 
     def push(self, reading: Reading) -> list[Output]:
-        states = self.qtc.push(reading)
-        return self._recognition.push(states) if states else []
+        self.qtc.push(reading)
+        return self._recognition.push(self.qtc.take())
 
     def flush(self) -> list[Output]:
-        """End the open episodes, since no more readings will come."""
-        return self._recognition.push(self.qtc.flush())
+        """End the runs, since no more readings will come."""
+        self.qtc.flush()
+        return self._recognition.push(self.qtc.take())
 
     def run(self, readings: Iterable[Reading]) -> Iterator[Output]:
-        for reading in readings:
-            yield from self.push(reading)
-        yield from self.flush()
+        return chain.from_iterable(map(self._recognition.push, _in_blocks(self.qtc, readings)))
 
     def use(self, model: Model, renew_before: int = 0) -> list[Output]:
-        """Take `model` at each pair's next episode. Episodes begun before the stamp end now."""
-        self._recognition.shelf.keep(model)
-        return self._recognition.push(self.qtc.use(model.manifest.encoding, renew_before))
+        """Take `model` at each pair's next rest. Episodes begun before the stamp end now."""
+        self._recognition.revisions.keep(model)
+        self.qtc.use(model.manifest.encoding, renew_before)
+        return self._recognition.push(self.qtc.take())
 
 
 def encode_recording(
     encoding: Encoding, recording: Recording, progress: Progress = silent
-) -> Iterator[list[QtcState]]:
-    """A recording's states, in batches. Its problems are warned of, or refused, at its end."""
+) -> Iterator[list[Steps]]:
+    """A recording's steps. Its problems are warned of, or refused, at its end."""
     stage = QtcStage(recording.inputs, encoding, Problems())
-    batch: list[QtcState] = []
-    try:
-        for reading in progress(recording.readings, f"Reading {recording.path.name}"):
-            batch += stage.push(reading)
-            if len(batch) >= _BATCH:
-                yield batch
-                batch = []
-    except InputError:
-        yield batch  # what came ahead of the damage still counts
-        raise
-    yield batch + stage.flush()
+    yield from _in_blocks(stage, progress(recording.readings, f"Reading {recording.path.name}"))
     recording.conclude(stage.scene, stage.problems, stage.sampled_pairs)
 
 
 def recognize_recording(
     model: Model, recording: Recording, progress: Progress = silent
 ) -> Iterator[Output]:
-    batches = encode_recording(model.manifest.encoding, recording, progress)
-    return chain.from_iterable(map(Recognition(model).push, batches))
+    blocks = encode_recording(model.manifest.encoding, recording, progress)
+    return chain.from_iterable(map(Recognition(model).push, blocks))
+
+
+def _in_blocks(stage: QtcStage, readings: Iterable[Reading]) -> Iterator[list[Steps]]:
+    try:
+        for reading in readings:
+            stage.push(reading)
+            if stage.gathered >= _BLOCK:
+                yield stage.take()
+    except InputError:
+        yield stage.take()  # what came ahead of the damage still counts
+        raise
+    stage.flush()
+    yield stage.take()
 
 
 def final_events(outputs: Iterable[Output]) -> Iterator[ActionEvent]:

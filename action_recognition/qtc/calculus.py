@@ -1,6 +1,5 @@
 """QTC states: reading them from motion, their ids, and how far apart they are."""
 
-import math
 from functools import cache
 from itertools import product
 from typing import NamedTuple, TypeAlias
@@ -8,51 +7,58 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from action_recognition.base.arrays import Floats, Ints
-from action_recognition.base.readings import Vector
-from action_recognition.tracking.plane import Plane
-from action_recognition.tracking.vectors import ORIGIN, add, cross, difference, dot
 
 VARIANTS = ("c", "b", "bc")
-_COINCIDENT = 1e-300  # dividing by less overflows
+_COINCIDENT = 1e-30  # dividing by less overflows
+_ROLE_SIGNS = np.array([-1, 1], np.float32)
+_POWERS = np.array([27, 9, 3, 1])
 
 # Each is -1, 0 or +1. QTC_B has the first two of QTC_C's four.
 Symbols: TypeAlias = tuple[int, ...]
 
 
-class Measures(NamedTuple):
-    """The quantities behind a state. The four speeds have the signs of the four symbols."""
+# The columns of the measures behind a state. The first four speeds have the signs of its symbols.
+MEASURES = (
+    "distance",  # within the plane
+    *("trajector_away", "landmark_away", "trajector_right", "landmark_right"),
+    *("trajector_up", "landmark_up"),
+    "height",  # of the trajector above the landmark
+)
+DISTANCE, HEIGHT = 0, 7
+SPEEDS, PLANAR_SPEEDS, SIDE_SPEEDS, VERTICAL_SPEEDS = (
+    slice(1, 7),
+    slice(1, 5),
+    slice(3, 5),
+    slice(5, 7),
+)
+VERTICAL_STATES = 9  # each object sinks, stays level or rises
 
-    distance: float = 0.0  # within the plane
-    trajector_away: float = 0.0
-    landmark_away: float = 0.0
-    trajector_right: float = 0.0
-    landmark_right: float = 0.0
-    height: float = 0.0  # of the trajector above the landmark, along the plane's normal
-    climb: float = 0.0  # the rate at which that height grows
-    elapsed: float = 0.0  # seconds since the step before; none for an inserted state
 
+def measure(offsets: Floats, velocities: Floats) -> Floats:
+    """(..., MEASURES) from (..., 3) offsets and (..., 2, 3) velocities, in the plane's basis.
 
-def measure(
-    plane: Plane, offset: Vector, trajector_velocity: Vector, landmark_velocity: Vector
-) -> Measures:
-    """`offset` runs from trajector k to landmark l, at the start of the step.
-
-    With u its unit vector in the plane, the speeds are -vk·u, +vl·u, -(u x vk) and +(u x vl).
+    An offset runs from trajector k to landmark l, at the start of the step. With u its unit vector
+    in the plane, the speeds are -vk·u, +vl·u, -(u x vk) and +(u x vl).
     """
-    depth = plane.height(offset)
-    flat = add(offset, plane.normal, -depth)
-    distance = math.hypot(*flat)
-    toward = difference(flat, ORIGIN, 1 / distance) if distance > _COINCIDENT else ORIGIN
-    left = cross(plane.normal, toward)
-    return Measures(
-        distance,
-        -dot(trajector_velocity, toward),
-        dot(landmark_velocity, toward),
-        -dot(trajector_velocity, left),
-        dot(landmark_velocity, left),
-        -depth,
-        plane.height(difference(trajector_velocity, landmark_velocity)),
-    )
+    x, y = offsets[..., :1], offsets[..., 1:2]
+    distance = np.hypot(x, y)
+    scale = _ROLE_SIGNS / np.maximum(distance, _COINCIDENT)
+    x, y, along, across = x * scale, y * scale, velocities[..., 0], velocities[..., 1]
+    away, right = along * x + across * y, across * x - along * y
+    return np.concatenate([distance, away, right, velocities[..., 2], -offsets[..., 2:]], -1)
+
+
+def velocities_behind(measures: Floats, offsets: Floats) -> Floats:
+    """(steps, 2, 3): the inverse of `measure`."""
+    line = np.exp(1j * np.arctan2(offsets[:, 1:2], offsets[:, :1])) * _ROLE_SIGNS
+    away, right, up = np.hsplit(measures[:, SPEEDS], 3)
+    flat = (away + 1j * right) * line
+    return np.stack([flat.real, flat.imag, up], -1)
+
+
+def vertical_ids(measures: Floats, dead_bands: Floats) -> Ints:
+    """Both objects' vertical motion, which QTC leaves out, as a ternary number."""
+    return np.asarray(_digits(measures[:, VERTICAL_SPEEDS], dead_bands) @ _POWERS[2:])
 
 
 class Calculus(NamedTuple):
@@ -61,15 +67,16 @@ class Calculus(NamedTuple):
     variant: str = "c"
     switch_distance: float = 1.2
 
-    def symbols(self, measures: Measures, trajector_band: float, landmark_band: float) -> Symbols:
-        symbols = (
-            _sign(measures.trajector_away, trajector_band),
-            _sign(measures.landmark_away, landmark_band),
-            _sign(measures.trajector_right, trajector_band),
-            _sign(measures.landmark_right, landmark_band),
-        )
-        is_far = self.variant == "bc" and measures.distance > self.switch_distance
-        return symbols[:2] if self.variant == "b" or is_far else symbols
+    def ids(self, measures: Floats, dead_bands: Floats) -> Ints:
+        """(steps,) from (steps, MEASURES), and (steps, 2) dead bands of the two objects."""
+        digits = _digits(measures[:, PLANAR_SPEEDS], np.tile(dead_bands, 2))
+        with_sides: Ints = digits @ _POWERS
+        if self.variant == "c":
+            return with_sides
+        if self.variant == "b":
+            return with_sides // 9
+        is_far = measures[:, DISTANCE] > self.switch_distance
+        return np.where(is_far, 81 + with_sides // 9, with_sides)
 
     @property
     def states(self) -> tuple[Symbols, ...]:
@@ -106,8 +113,8 @@ def parse(state: str) -> Symbols:
     return tuple("-0+".index(sign) - 1 for sign in state.split(","))
 
 
-def _sign(speed: float, dead_band: float) -> int:
-    return 1 if speed > dead_band else -1 if speed < -dead_band else 0
+def _digits(speeds: Floats, dead_bands: Floats) -> Ints:
+    return np.add(speeds > dead_bands, speeds >= -dead_bands, dtype=int)
 
 
 @cache

@@ -26,7 +26,7 @@ class MismatchCheck:
         self._speed = self._climb = self._sideways = 0.0  # fading means
 
     def push(self, sample: PairSample) -> None:
-        trajector, landmark, _ = sample
+        trajector, landmark = sample
         offset = difference(landmark.position, trajector.position)
         speed = math.hypot(*trajector.velocity) + math.hypot(*landmark.velocity)
         self._samples += 1
@@ -45,7 +45,7 @@ class MismatchCheck:
             )
         share = 1 / min(self._moving_samples, _MEMORY * self._rate)
         left = cross(self._plane.normal, offset)
-        first, second = (motion.velocity if motion.moving else ORIGIN for motion in sample[:2])
+        first, second = (motion.velocity if motion.moving else ORIGIN for motion in sample)
         climb = abs(self._plane.height(difference(first, second)))
         sideways = (abs(dot(first, left)) + abs(dot(second, left))) / (math.hypot(*left) or 1)
         self._speed += share * (speed - self._speed)
@@ -54,7 +54,7 @@ class MismatchCheck:
 
     def problem(self, norms: Norms) -> str:
         """What is wrong so far, or nothing."""
-        if not norms.steps or self._samples < _MIN_EVIDENCE * self._rate:
+        if not norms.longest or self._samples < _MIN_EVIDENCE * self._rate:
             return ""
         is_larger = (
             min(self._distance / norms.distance, self._speed / norms.speed) > _OTHER_UNITS

@@ -1,87 +1,68 @@
-"""Turns the samples of one episode, or of one trial, into QTC states."""
+"""Turns a whole recorded pair into observations."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from action_recognition.base.arrays import Ints, stretches
 from action_recognition.base.errors import InputError
 from action_recognition.base.readings import SECOND, Vector
 from action_recognition.base.trials import Trial
-from action_recognition.qtc.calculus import Symbols, measure
-from action_recognition.qtc.episodes import Ending, trim_rest
-from action_recognition.qtc.sequences import missed_states, survives_compression
+from action_recognition.qtc.calculus import DISTANCE, Symbols, measure
+from action_recognition.qtc.episodes import EpisodeCutter
+from action_recognition.qtc.observations import Observations
 from action_recognition.qtc.settings import EncoderSettings
-from action_recognition.qtc.states import QtcState, Step
 from action_recognition.tracking.pairing import PairSample, sample_trial
-from action_recognition.tracking.vectors import ORIGIN, add, difference
 
 MAX_TRIAL_GAP = 60.0  # seconds; within a trial, every shorter occlusion is bridged
 MAX_TRIAL_TIME = 3600.0  # seconds, bridged occlusions included
+_TWITCH_TIME, _TWITCH_SHARE = 0.7, 0.1
 
 
-class EpisodeEncoder:
-    """Numbers the states of one episode, inserting missed ones and marking compressed ones."""
-
-    def __init__(self, settings: EncoderSettings, episode: Step, frame: str = "") -> None:
-        self._settings = settings
-        self._episode = episode
-        self._frame = frame
-        self._steps = 0
-        self._repeats = 0
-        self._samples_since_step = 0
-        self._last: QtcState | None = None
-
-    def push(self, sample: PairSample, delay: int = 0) -> list[QtcState]:
-        settings = self._settings
-        trajector, landmark, pause = sample
-        drift = difference(landmark.velocity, trajector.velocity)
-        offset = difference(landmark.position, trajector.position)
-        earlier_offset = add(offset, drift, -1 / settings.tracking.rate)
-        measures = measure(settings.plane, earlier_offset, trajector.velocity, landmark.velocity)
-        symbols = settings.calculus.symbols(measures, trajector.dead_band, landmark.dead_band)
-        missed = missed_states(self._last.symbols, symbols) if self._last else []
-        states = []
-        for state in (*missed, symbols):
-            self._samples_since_step += state is symbols
-            elapsed = self._samples_since_step / settings.tracking.rate
-            is_repeat = self._last is not None and self._last.symbols == state
-            self._repeats = self._repeats + 1 if is_repeat else 1
-            compressed = settings.compress and not survives_compression(self._repeats)
-            if not compressed:
-                self._steps += 1
-                self._samples_since_step = 0
-            self._last = QtcState(
-                self._step(self._steps - 1, sample.tick * settings.tracking.period),
-                settings.calculus.state_id(state),
-                state,
-                measures._replace(elapsed=elapsed),
-                trajector.position,
-                landmark.position,
-                self._frame,
-                pause,
-                compressed,
-                delay=delay,
-            )
-            states.append(self._last)
-        return states
-
-    def end(self, ending: Ending, delay: int) -> QtcState:
-        assert self._last is not None, "an episode has at least one sample"
-        step = self._step(self._steps, self._last.step.stamp)
-        return self._last._replace(step=step, compressed=False, ending=ending, delay=delay)
-
-    def _step(self, index: int, stamp: int) -> Step:
-        pair, track, episode, _, _, revision, objects = self._episode
-        return Step(pair, track, episode, index, stamp, revision, objects)
-
-
-class EncodedTrial(NamedTuple):
-    states: list[QtcState]
-    samples: list[PairSample]  # those behind the states
+class Encoded(NamedTuple):
+    seen: Observations
+    stamps: Ints
+    samples: Sequence[PairSample]  # those behind the observations
     moves: bool
 
+    def part(self, rows: slice) -> "Encoded":
+        seen = self.seen.select(rows)
+        return Encoded(seen, self.stamps[rows], self.samples[rows], bool((seen.rested == 0).any()))
 
-def encode_trial(trial: Trial, settings: EncoderSettings) -> EncodedTrial:
-    """A trial given as cut is one episode, whatever pauses and gaps it holds."""
+
+def encode_trial(trial: Trial, settings: EncoderSettings) -> Encoded:
+    """A trial given as cut is whole, whatever pauses and gaps it holds.
+
+    Rest ahead of its motion and after it is trimmed, unless a label's span says where it ends.
+    """
+    _check_duration(trial)
+    samples = sample_trial(trial, dataclasses.replace(settings.tracking, max_gap=MAX_TRIAL_GAP))
+    rested, motion = _follow(samples, settings, float("inf"))
+    length = motion.stop - motion.start
+    is_still = is_twitch(length / settings.tracking.rate, len(samples) / settings.tracking.rate)
+    kept = slice(None) if is_still or trial.span else motion
+    return _encoded(samples[kept], rested[kept], settings, moves=not is_still and length > 0)
+
+
+def encode_uncut(trial: Trial, settings: EncoderSettings) -> list[Encoded]:
+    """Each stretch of unbroken tracking, as the nodes would see it."""
+    samples = sample_trial(trial, settings.tracking)
+    drift = np.array([sample.tick for sample in samples]) - np.arange(len(samples))
+    runs = []
+    for start, stop in stretches(drift):
+        rested, motion = _follow(samples[start:stop], settings, settings.max_pause)
+        runs.append(_encoded(samples[start:stop], rested, settings, moves=motion.stop > 0))
+    return runs
+
+
+def is_twitch(moving: float, whole: float) -> bool:
+    """Whether so many seconds of motion leave a trial of `whole` seconds a still one."""
+    return moving < min(_TWITCH_TIME, _TWITCH_SHARE * whole)
+
+
+def _check_duration(trial: Trial) -> None:
     for track in (trial.trajector, trial.landmark):
         intervals = track.intervals
         if (seconds := intervals[intervals <= MAX_TRIAL_GAP].sum()) > MAX_TRIAL_TIME:
@@ -89,28 +70,37 @@ def encode_trial(trial: Trial, settings: EncoderSettings) -> EncodedTrial:
                 f"{trial.title} lasts {seconds:.0f} s, and a trial may last {MAX_TRIAL_TIME:.0f}. "
                 "Give the times in seconds, and cut a stream with --labels or `recognize` it."
             )
-    samples = sample_trial(trial, dataclasses.replace(settings.tracking, max_gap=MAX_TRIAL_GAP))
-    moving = trim_rest(samples, settings.tracking.rate)
-    encoder = EpisodeEncoder(settings, Step())
-    states = [state for sample in moving or samples for state in encoder.push(sample)]
-    return EncodedTrial(states, moving or samples, any(each.surely_moving for each in samples))
+
+
+def _follow(
+    samples: Sequence[PairSample], settings: EncoderSettings, max_pause: float
+) -> tuple[list[float], slice]:
+    """The seconds of rest at each sample, and the samples of the last episode."""
+    cutter = EpisodeCutter(settings.tracking.rate, max_pause)
+    rested, motion = [], (0, -1)
+    for sample in samples:
+        cutter.push(sample)
+        rested.append(cutter.rested)
+        motion = cutter.motion or motion
+    return rested, slice(motion[0], motion[1] + 1)
+
+
+def _encoded(
+    samples: Sequence[PairSample], rested: list[float], settings: EncoderSettings, *, moves: bool
+) -> Encoded:
+    stamps = np.array([sample.tick for sample in samples], np.int64) * settings.tracking.period
+    return Encoded(Observations.of_samples(samples, rested, settings), stamps, samples, moves)
 
 
 def raw_state(
     before: tuple[int, Vector, Vector], after: tuple[int, Vector, Vector], settings: EncoderSettings
 ) -> Symbols:
     """The state between two (stamp, trajector, landmark) rows, as QSRlib gives it."""
-    (start, trajector, landmark), (end, new_trajector, new_landmark) = before, after
+    old, new = (np.array([row[1:]]) @ settings.plane.basis for row in (before, after))
     # Comparing displacements spares a division, which a repeated stamp would break.
-    dead_band = settings.tracking.min_speed * abs(end - start) / SECOND
-    measures = measure(
-        settings.plane,
-        difference(landmark, trajector),
-        difference(new_trajector, trajector),
-        difference(new_landmark, landmark),
-    )
+    dead_band = settings.tracking.min_speed * abs(after[0] - before[0]) / SECOND
+    measures = measure(old[:, 1] - old[:, 0], new - old)
     # QTC_BC switches by the distance at the later row.
-    later = measure(settings.plane, difference(new_landmark, new_trajector), ORIGIN, ORIGIN)
-    return settings.calculus.symbols(
-        measures._replace(distance=later.distance), dead_band, dead_band
-    )
+    measures[:, DISTANCE] = np.hypot(*(new[0, 1] - new[0, 0])[:2])
+    [state_id] = settings.calculus.ids(measures, np.full((1, 2), dead_band)).tolist()
+    return settings.calculus.states[int(state_id)]

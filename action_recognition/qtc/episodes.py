@@ -1,6 +1,7 @@
-"""Cuts a pair's samples into episodes: stretches of motion."""
+"""Finds the episodes in a pair's samples: stretches of motion."""
 
 import enum
+from collections import deque
 
 from action_recognition.tracking.pairing import PairSample
 
@@ -8,7 +9,8 @@ from action_recognition.tracking.pairing import PairSample
 # twitch: one step of the tracker shows in four samples.
 _ONSET, _ONSET_SAMPLES = 0.25, 5
 _MAX_CREEP = 2.0  # seconds of barely visible motion that are kept ahead of an episode
-_MIN_PAUSE = 0.3  # a shorter rest is a turn or a hesitation
+MIN_PAUSE = 0.3  # a shorter rest is a turn or a hesitation
+LONG_REST = 3600.0  # seconds; also before any motion
 
 
 class Ending(enum.IntEnum):
@@ -19,57 +21,44 @@ class Ending(enum.IntEnum):
 
 
 class EpisodeCutter:
-    """Passes on the samples of episodes, each episode followed by its ending.
+    """Numbers a pair's samples, and says which of them the open episode holds so far.
 
-    Samples at rest are held back until motion shows them to be a pause. So an episode holds the
+    Samples at rest join it only once motion shows them to be a pause. So an episode holds the
     same samples as its trial would if it were cut by hand and trimmed of rest.
     """
 
     def __init__(self, rate: float, max_pause: float) -> None:
-        self.is_open = False
-        self.max_pause = max_pause
-        self.waited = 0  # samples that were held back when the latest episode ended
-        self._rate = rate
+        self.index = -1  # of the latest sample
+        self.motion: tuple[int, int] | None = None  # the open episode's first and last sample
+        self.rested = LONG_REST  # seconds since the latest sample of any episode
+        self._rate, self._max_pause = rate, max_pause
         self._onset = max(_ONSET_SAMPLES, round(_ONSET * rate))
-        self._resting: list[PairSample] = []
-        self._stirring: list[PairSample] = []  # in motion that may yet be a twitch
-        self._tick: int | None = None
+        self._resting = 0
+        # Of each sample of motion that may yet be a twitch, whether it has speed.
+        self._stirring: deque[bool] = deque(maxlen=round(_MAX_CREEP * rate) + _ONSET_SAMPLES)
 
-    def push(self, sample: PairSample) -> list[PairSample | Ending]:
-        output = self.close() if self._tick != sample.tick - 1 else []
-        self._tick = sample.tick
+    @property
+    def is_moving(self) -> bool:
+        return bool(self.motion) and not self._resting
+
+    @property
+    def is_at_rest(self) -> bool:
+        """Whether no episode is open, or may be beginning."""
+        return not self.motion and not self._stirring
+
+    def push(self, sample: PairSample) -> None:
+        self.index += 1
+        self.rested = min(self.rested + 1 / self._rate, LONG_REST)
+        stirring = self._stirring
         if not sample.moving:
-            self._resting += [*self._stirring, sample]
-            self._stirring = []
-            if not self.is_open or len(self._resting) > self.max_pause * self._rate:
-                output += self.close()
-            return output
-        self._stirring.append(sample)
-        pause = len(self._resting) / self._rate
-        if self.is_open and pause < _MIN_PAUSE:
-            output += self._resting + self._stirring
-        elif sample.surely_moving and sum(x.has_speed for x in self._stirring) >= self._onset:
-            self.is_open = True
-            output += [held._replace(pause=pause) for held in self._resting] + self._stirring
-        else:
-            del self._stirring[: -round(_MAX_CREEP * self._rate) - _ONSET_SAMPLES]
-            return output
-        self._resting, self._stirring = [], []
-        return output
-
-    def close(self) -> list[PairSample | Ending]:
-        """End the open episode, if there is one."""
-        ending = Ending.REST if self._resting else Ending.INTERRUPTED
-        was_open, self.is_open = self.is_open, False
-        if was_open:
-            self.waited = len(self._resting) + len(self._stirring)
-        self._resting, self._stirring = [], []
-        return [ending] if was_open else []
-
-
-def trim_rest(samples: list[PairSample], rate: float) -> list[PairSample]:
-    """From the start of a trial's motion to its end; nothing if it has none."""
-    cutter = EpisodeCutter(rate, max_pause=float("inf"))
-    return [
-        item for sample in samples for item in cutter.push(sample) if not isinstance(item, Ending)
-    ]
+            self._resting += len(stirring) + 1
+            stirring.clear()
+            if not self.motion or self._resting > self._max_pause * self._rate:
+                self.motion, self._resting = None, 0
+            return
+        stirring.append(sample.has_speed)
+        goes_on = self.motion and self._resting < MIN_PAUSE * self._rate
+        if goes_on or (sample.surely_moving and sum(stirring) >= self._onset):
+            first = self.motion[0] if self.motion else self.index + 1 - len(stirring)
+            self.motion, self.rested, self._resting = (first, self.index), 0.0, 0
+            stirring.clear()

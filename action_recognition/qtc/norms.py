@@ -5,49 +5,58 @@ from typing import NamedTuple
 
 import numpy as np
 
-from action_recognition.base.arrays import Floats
-from action_recognition.qtc.encoding import EncodedTrial
-from action_recognition.qtc.states import Observations
+from action_recognition.base.arrays import Floats, stretches
+from action_recognition.qtc.calculus import DISTANCE, PLANAR_SPEEDS, VERTICAL_SPEEDS
+from action_recognition.qtc.encoding import Encoded
 
 _REACH_MARGIN = 1.5
-_PAUSE_MARGIN = 1.3
-_LONGEST_PAUSE = 5.0  # seconds; waiting longer would hold back every final event
-_MIN_HORIZON = 32
 _OTHER_UNITS = 100.0
 
 
 class Norms(NamedTuple):
     """Of one demonstration, one class or a whole model. All zero when nothing was taught."""
 
-    steps: float = 0.0
-    pause: float = 0.0  # the longest, in seconds
+    shortest: float = 0.0  # seconds
+    longest: float = 0.0
+    pause: float = 0.0  # the longest between two motions, in seconds
+    rest: float = 0.0  # the share of the time that both objects stand still
     distance: float = 0.0  # the greatest
     speed: float = 0.0  # the mean, of both objects together
     tilt: float = 0.0  # the share of the motion that leaves the plane
     landmark_rest: float = 0.0  # the share of the time that the landmark stands still
+    first_speed: float = 0.0  # as `end_speeds` has them
+    last_speed: float = 0.0
 
     @classmethod
-    def of_trial(cls, trial: EncodedTrial, seen: Observations) -> "Norms":
-        distance, *speeds, _, climb, _ = seen.measures.T
-        speed = float((np.hypot(speeds[0], speeds[2]) + np.hypot(speeds[1], speeds[3])).mean())
-        climbing = float(np.abs(climb).mean())
+    def of_trial(cls, trial: Encoded, rate: float) -> "Norms":
+        seen = trial.seen
+        speed = float(np.hypot(*np.hsplit(seen.measures[:, PLANAR_SPEEDS], 2)).sum(1).mean())
+        climbing = float(np.abs(seen.measures[:, VERTICAL_SPEEDS]).sum(1).mean())
+        is_resting = seen.rested > 0
+        pauses = [stop - start for start, stop in stretches(is_resting)[1:-1] if is_resting[start]]
         return cls(
-            len(seen.ids),
-            max(sample.pause for sample in trial.samples),
-            float(distance.max()),
+            seen.steps / rate,
+            seen.steps / rate,
+            max(pauses, default=0) / rate,
+            float(np.mean([not sample.moving for sample in trial.samples])) if trial.moves else 1.0,
+            float(seen.measures[:, DISTANCE].max()),
             speed,
             climbing / (climbing + speed) if climbing else 0.0,
             float(np.mean([not sample.landmark.moving for sample in trial.samples])),
+            *end_speeds(seen.speeds.sum(1)).tolist(),
         )
 
     @classmethod
     def of_class(cls, rows: Floats) -> "Norms":
-        """`rows` has one `Norms` for each demonstration. A rare long pause is left out."""
-        pause = np.quantile(rows[:, cls._fields.index("pause")], 0.9, method="higher")
-        return cls(*rows.max(0).tolist())._replace(pause=float(pause))
+        """From a row for each demonstration. A rare long rest or flying start is left out."""
+        usual = cls(*np.quantile(rows, 0.9, axis=0, method="higher").tolist())
+        least, most = cls(*rows.min(0).tolist()), cls(*rows.max(0).tolist())
+        rarely_more = {x: getattr(usual, x) for x in ("pause", "rest", "first_speed", "last_speed")}
+        return most._replace(shortest=least.shortest, **rarely_more)
 
     @classmethod
     def of_model(cls, classes: Iterable["Norms"]) -> "Norms":
+        """The greatest of each."""
         return cls(*map(max, zip(*classes, strict=True)))
 
     def has_other_units_than(self, other: "Norms") -> bool:
@@ -63,11 +72,9 @@ class Norms(NamedTuple):
         """Objects that are further apart are doing nothing to each other."""
         return _REACH_MARGIN * self.distance
 
-    @property
-    def max_pause(self) -> float:
-        return min(_PAUSE_MARGIN * self.pause, _LONGEST_PAUSE)
 
-    @property
-    def horizon(self) -> int:
-        """The most steps that an action in unbroken motion is followed for."""
-        return max(_MIN_HORIZON, round(2 * self.steps))
+def end_speeds(speeds: Floats) -> Floats:
+    """(..., 2): the least in the first and in the last fifth of (..., steps), against the mean."""
+    edge = -(-speeds.shape[-1] // 5)
+    least = np.stack([speeds[..., :edge].min(-1), speeds[..., -edge:].min(-1)], -1)
+    return np.asarray(least / (speeds.mean(-1, keepdims=True) + 1e-30))

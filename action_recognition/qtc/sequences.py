@@ -2,7 +2,10 @@
 
 import math
 
-from action_recognition.qtc.calculus import Symbols
+import numpy as np
+
+from action_recognition.base.arrays import Ints
+from action_recognition.qtc.calculus import Calculus, Symbols
 
 
 def missed_states(previous: Symbols, current: Symbols) -> list[Symbols]:
@@ -27,3 +30,28 @@ def compressed_length(repeats: int) -> int:
 def survives_compression(repeat: int) -> bool:
     """Whether the nth state of a run is kept. This needs no knowledge of the run's end."""
     return compressed_length(repeat) > compressed_length(repeat - 1)
+
+
+class Completer:
+    """Follows one sequence of states."""
+
+    def __init__(self, *, compress: bool) -> None:
+        self._compress = compress
+        self._last: Symbols = ()
+        self._repeats = 0
+
+    def push(self, symbols: Symbols) -> list[tuple[Symbols, bool]]:
+        """The missed states and then this one, each with whether compression leaves it out."""
+        states = []
+        for state in (*missed_states(self._last, symbols), symbols):
+            self._repeats = self._repeats + 1 if state == self._last else 1
+            self._last = state
+            states.append((state, self._compress and not survives_compression(self._repeats)))
+        return states
+
+
+def completed(ids: Ints, calculus: Calculus, *, compress: bool) -> Ints:
+    """The ids of a whole sequence, as the paper's models read it."""
+    completer, states = Completer(compress=compress), calculus.states
+    every = (each for state_id in ids.tolist() for each in completer.push(states[state_id]))
+    return np.array([calculus.state_id(state) for state, is_left_out in every if not is_left_out])

@@ -14,7 +14,7 @@ class EncoderSettings:
     plane: Plane = field(default_factory=Plane)
     calculus: Calculus = field(default_factory=Calculus)
     compress: bool = False
-    max_pause: float = 1.0  # seconds; a longer rest ends an episode, unless demonstrations pause
+    max_pause: float = 1.0  # seconds; a longer rest ends an episode
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"calculus": self.calculus._asdict()}

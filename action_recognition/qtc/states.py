@@ -1,14 +1,19 @@
-"""What the QTC stage hands to the recognizers."""
+"""The QTC states of each episode, one by one, as people and other nodes read them."""
 
+from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from action_recognition.base.arrays import Floats, Ints
 from action_recognition.base.readings import Vector
-from action_recognition.qtc.calculus import Measures, Symbols
-from action_recognition.qtc.episodes import Ending
+from action_recognition.qtc.calculus import Symbols
+from action_recognition.qtc.encoding import Encoded
+from action_recognition.qtc.episodes import MIN_PAUSE, Ending
+from action_recognition.qtc.observations import Observations
+from action_recognition.qtc.sequences import Completer
+from action_recognition.qtc.settings import EncoderSettings
+from action_recognition.qtc.steps import Place, Run, Steps
+
+_MAX_AHEAD = 3.0  # seconds that are kept at rest, since an episode is known only once it has begun
 
 
 class Step(NamedTuple):
@@ -20,7 +25,10 @@ class Step(NamedTuple):
     index: int = 0  # type: ignore[assignment]  # hides tuple.index, which has no use here
     stamp: int = 0
     revision: str = ""  # of the model; fixed for the episode
-    objects: tuple[str, str] = ("", "")  # the names of trajector and landmark
+
+    @classmethod
+    def at(cls, run: Run, place: Place, revision: str) -> "Step":
+        return cls(run.pair, run.track, place.episode, place.step, place.stamp, revision)
 
     @property
     def stream(self) -> tuple[str, str]:
@@ -32,7 +40,8 @@ class QtcState(NamedTuple):
     step: Step
     state_id: int
     symbols: Symbols
-    measures: Measures
+    measures: Sequence[float]  # MEASURES
+    elapsed: float  # seconds since the step before; none for an inserted state
     trajector: Vector
     landmark: Vector
     frame: str = ""
@@ -45,27 +54,123 @@ class QtcState(NamedTuple):
     delay: int = 0  # nanoseconds for which it was held back, to tell motion, pause and rest apart
 
 
-class Observations(NamedTuple):
-    """States as arrays: the steps of one sequence, or one step of several."""
+class _Row(NamedTuple):
+    state_id: int
+    measures: Sequence[float]
+    trajector: Vector
+    landmark: Vector
+    rested: float
 
-    ids: Ints  # (n,)
-    previous_ids: Ints  # (n,); a first state is its own predecessor
-    measures: Floats  # (n, len(Measures))
-    positions: Floats  # (n, 2, 3): of the trajector and the landmark
 
-    @classmethod
-    def of(cls, states: Sequence[QtcState]) -> "Observations":
-        steps = [state for state in states if not state.compressed and not state.ending]
-        ids = np.array([state.state_id for state in steps], dtype=int)
-        measures = np.array([state.measures for state in steps]).reshape(-1, len(Measures._fields))
-        positions = np.array([state.trajector + state.landmark for state in steps])
-        return cls(ids, np.concatenate([ids[:1], ids[:-1]]), measures, positions.reshape(-1, 2, 3))
+class _Episode:
+    """Numbers the states of one episode, inserting missed ones and marking compressed ones."""
 
-    @classmethod
-    def single(cls, state: QtcState, previous_id: int) -> "Observations":
-        ids = np.array([state.state_id, previous_id])
-        positions = np.array(state.trajector + state.landmark).reshape(1, 2, 3)
-        return cls(ids[:1], ids[1:], np.array(state.measures[:])[None], positions)
+    def __init__(self, settings: EncoderSettings, name: Step, frame: str = "") -> None:
+        self.name, self.last = name, QtcState(name, 0, (), (), 0, (0, 0, 0), (0, 0, 0), frame)
+        self._settings, self._states = settings, settings.calculus.states
+        self._completer = Completer(compress=settings.compress)
+        self._steps = self._samples_since_step = 0
 
-    def select(self, index: slice | Ints) -> "Observations":
-        return Observations._make(column[index] for column in self)
+    def push(self, stamp: int, row: _Row) -> list[QtcState]:
+        symbols, states = self._states[row.state_id], []
+        for state, is_compressed in self._completer.push(symbols):
+            self._samples_since_step += state is symbols
+            self._steps += not is_compressed
+            self.last = QtcState(
+                self.name._replace(index=self._steps - 1, stamp=stamp),
+                self._settings.calculus.state_id(state),
+                state,
+                row.measures,
+                self._samples_since_step / self._settings.tracking.rate,
+                row.trajector,
+                row.landmark,
+                self.last.frame,
+                compressed=is_compressed,
+            )
+            states.append(self.last)
+            self._samples_since_step *= is_compressed
+        return states
+
+    def end(self, ending: Ending, now: int) -> QtcState:
+        step = self.last.step._replace(index=self._steps)
+        return self.last._replace(
+            step=step, compressed=False, ending=ending, delay=now - step.stamp
+        )
+
+
+class _Follower:
+    """Holds one run's steps back until they turn out to be part of an episode."""
+
+    def __init__(self, run: Run, revision: str, settings: EncoderSettings) -> None:
+        self.run, self._revision, self._settings = run, revision, settings
+        self._held: deque[tuple[Place, _Row]] = deque()
+        self._episode: _Episode | None = None
+        self._now = 0
+
+    def push(self, place: Place, row: _Row, problem: str) -> list[QtcState]:
+        self._now, held = place.stamp, self._held
+        has_ended = self._episode and self._episode.name.episode != place.episode
+        states = self.end(Ending.REST) if has_ended else []
+        held.append((place, row))
+        if place.motion_end != place.step:
+            if not self._episode and len(held) > _MAX_AHEAD * self._settings.tracking.rate:
+                held.popleft()
+            return states
+        pause = (len(held) - 1) / self._settings.tracking.rate if self._episode else 0.0
+        if not self._episode:
+            name = Step.at(self.run, place, self._revision)
+            self._episode = _Episode(self._settings, name, self.run.frame)
+        for earlier, each in held:
+            if earlier.step >= place.motion_start:
+                own_pause = pause if pause >= MIN_PAUSE and each.rested else 0.0
+                states += [
+                    state._replace(
+                        pause=own_pause, problem=problem, delay=place.stamp - earlier.stamp
+                    )
+                    for state in self._episode.push(earlier.stamp, each)
+                ]
+        held.clear()
+        return states
+
+    def end(self, ending: Ending) -> list[QtcState]:
+        episode, self._episode = self._episode, None
+        return [episode.end(ending, self._now)] if episode else []
+
+
+class EpisodeStates:
+    """Blocks of steps in; the states of each episode, and then its end mark, out."""
+
+    def __init__(self) -> None:
+        self._followers: dict[tuple[str, str], _Follower] = {}
+
+    def push(self, steps: Steps) -> list[QtcState]:
+        states: list[QtcState] = []
+        rows = _rows(steps.seen, steps.settings)
+        for row, run, place in steps.rows():
+            follower = self._followers.get(run.stream)
+            if not follower or follower.run != run:
+                states += follower.end(Ending.INTERRUPTED) if follower else []
+                follower = self._followers[run.stream] = _Follower(
+                    run, steps.revision, steps.settings
+                )
+            states += follower.push(place, rows[row], steps.problems[row])
+        for run, ending in steps.ended():
+            if follower := self._followers.pop(run.stream, None):
+                states += follower.end(ending)
+        return states
+
+
+def trial_states(trial: Encoded, settings: EncoderSettings) -> list[QtcState]:
+    """A cut trial is one episode."""
+    episode = _Episode(settings, Step())
+    both = zip(trial.stamps.tolist(), _rows(trial.seen, settings), strict=True)
+    return [state for stamp, row in both for state in episode.push(stamp, row)]
+
+
+def _rows(seen: Observations, settings: EncoderSettings) -> list[_Row]:
+    positions = (seen.positions @ settings.plane.basis.T).tolist()
+    columns = seen.ids[:, 0].tolist(), seen.measures.tolist(), positions, seen.rested.tolist()
+    return [
+        _Row(state_id, tuple(measures), tuple(trajector), tuple(landmark), rested)
+        for state_id, measures, (trajector, landmark), rested in zip(*columns, strict=True)
+    ]

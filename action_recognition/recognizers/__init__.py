@@ -1,1 +1,1 @@
-"""The models that score a sequence of QTC states for each known action."""
+"""The models that say which action some motion is, if any."""

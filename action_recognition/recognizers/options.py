@@ -2,15 +2,19 @@
 
 from typing import NamedTuple
 
-from action_recognition.qtc.calculus import Calculus
-from action_recognition.tracking.plane import Plane
+from action_recognition.qtc.settings import EncoderSettings
+from action_recognition.recognizers.features import Sizes
 
 PRESETS = ("default", "paper")
 
 
 class LearningOptions(NamedTuple):
-    calculus: Calculus = Calculus()
+    settings: EncoderSettings = EncoderSettings()
+    sizes: Sizes = Sizes()
     preset: str = "default"
     seed: int = 0
     epochs: int | None = None  # of the LSTM; by default as the preset has it
-    plane: Plane = Plane()
+
+    @property
+    def rate(self) -> float:
+        return self.settings.tracking.rate

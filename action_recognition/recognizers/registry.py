@@ -3,54 +3,49 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from action_recognition.base.arrays import Ints, NamedArrays
+from action_recognition.base.arrays import NamedArrays
 from action_recognition.base.progress import Progress
-from action_recognition.qtc.states import Observations
-from action_recognition.recognizers.hmm import learning as hmm
-from action_recognition.recognizers.lstm import learning as lstm
-from action_recognition.recognizers.lstm.stepping import LstmRecognizer
+from action_recognition.qtc.observations import Observations
+from action_recognition.recognizers.hmm import chains as hmm
+from action_recognition.recognizers.lessons import Lessons
+from action_recognition.recognizers.lstm import stepping as lstm_stepping
+from action_recognition.recognizers.lstm import training as lstm_training
 from action_recognition.recognizers.options import LearningOptions
-from action_recognition.recognizers.outline import learning as outline
-from action_recognition.recognizers.profile import learning as profile
-from action_recognition.recognizers.protocol import Recognizer, Reviewer
-from action_recognition.recognizers.sa_pomdp import learning as sa_pomdp
+from action_recognition.recognizers.outline import nearest as outline
+from action_recognition.recognizers.profile import kernel_ridge as profile
+from action_recognition.recognizers.protocol import Recognizer
+from action_recognition.recognizers.sa_pomdp import phases as sa_pomdp
 
 
 class ShortTerm(NamedTuple):
-    """Learns each class apart, and adds a demonstration at once."""
+    """Learns each class apart, and adds a demonstration or some background at once."""
 
     learn: Callable[[NamedArrays | None, Sequence[Observations], LearningOptions], NamedArrays]
-    load: Callable[[Mapping[str, NamedArrays], LearningOptions], Recognizer]
-    weight: float  # in the fusion, until it has been measured
-    is_cumulative: bool = True  # its evidence grows with the number of steps
+    load: Callable[[Mapping[str, NamedArrays], NamedArrays, LearningOptions], Recognizer]
+    learn_background: Callable[[NamedArrays | None, Observations, LearningOptions], NamedArrays] = (
+        lambda *_: {}
+    )
 
 
 class LongTerm(NamedTuple):
-    """Learns all classes together, from (sequences, class numbers, folds).
+    """Learns all classes together.
 
-    The result has `held_out`: for each sequence, the member of the ensemble that never saw it,
-    or -1. `load` takes the labels of the class numbers, and one such member or None for all.
+    `load` takes the labels of the classes, None for one that has been forgotten since, and
+    optionally a fold that the recognizer must not have seen.
     """
 
-    learn: Callable[[Sequence[Observations], Ints, Ints, LearningOptions, Progress], NamedArrays]
-    load: Callable[
-        [NamedArrays, Sequence[str | None], LearningOptions, int | None], Recognizer | Reviewer
-    ]
-    weight: float  # what a measurement starts from; with none, it has no say
-    is_cumulative: bool = False
+    learn: Callable[[Lessons, LearningOptions, Progress], NamedArrays]
+    load: Callable[[NamedArrays, Sequence[str | None], LearningOptions, int | None], Recognizer]
 
-
-OUTLINE = "outline"
-REVIEWERS = ("profile",)  # these follow `Reviewer`, and the others `Recognizer`
-IN_ARBITER = (OUTLINE, *REVIEWERS)
 
 MEMBERS: dict[str, ShortTerm | LongTerm] = {
-    "hmm": ShortTerm(hmm.learn, hmm.load, weight=0.15),
-    "lstm": LongTerm(lstm.learn, LstmRecognizer, weight=0.5),
-    "sa_pomdp": ShortTerm(sa_pomdp.learn, sa_pomdp.load, weight=0.2),
-    OUTLINE: ShortTerm(outline.learn, outline.load, weight=3.0, is_cumulative=False),
-    "profile": LongTerm(profile.learn, profile.ProfileReviewer, weight=0.8),
+    "hmm": ShortTerm(hmm.learn, hmm.load, hmm.learn_background),
+    "lstm": LongTerm(lstm_training.learn, lstm_stepping.load),
+    "sa_pomdp": ShortTerm(sa_pomdp.learn, sa_pomdp.load, sa_pomdp.learn_background),
+    "outline": ShortTerm(outline.learn, outline.OutlineReviewer),
+    "profile": LongTerm(profile.learn, profile.ProfileReviewer),
 }
-RECOGNIZERS = tuple(name for name in MEMBERS if name not in IN_ARBITER)  # each has a node
+REVIEWERS = ("outline", "profile")  # these only look at finished spans, within the arbiter
+RECOGNIZERS = tuple(name for name in MEMBERS if name not in REVIEWERS)  # each has a node
 SHORT_TERM = {name: member for name, member in MEMBERS.items() if isinstance(member, ShortTerm)}
 LONG_TERM = {name: member for name, member in MEMBERS.items() if isinstance(member, LongTerm)}

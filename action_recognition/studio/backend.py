@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Protocol, TypeAlias
 
 from action_recognition.base.trials import Trial
-from action_recognition.learning.teaching.history import Cut
+from action_recognition.learning.teaching.cuts import Cut
 from action_recognition.learning.teaching.sketches import Sketch
 from action_recognition.model.manifest import Manifest
-from action_recognition.pipeline.streams import Output
+from action_recognition.pipeline.commentary import Remark
 
 Stream: TypeAlias = tuple[str, str]  # pair and track
 
@@ -18,7 +18,7 @@ class Backend(Protocol):
     title: str  # says where the recognizing happens
     manifest: Manifest
 
-    def start(self, on_output: Callable[[Output], None]) -> None: ...
+    def start(self, on_output: Callable[[Remark], None]) -> None: ...
 
     def poll(self) -> list[str]:
         """Called a few times a second. Returns the problems that hold now."""
@@ -28,7 +28,7 @@ class Backend(Protocol):
 
     async def sketches(self) -> list[Sketch]: ...
 
-    async def teach(self, cut: Cut, stream: Stream, label: str) -> None: ...
+    async def teach(self, cut: Cut, label: str) -> None: ...
 
     async def forget_label(self, label: str) -> None: ...
 

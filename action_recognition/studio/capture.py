@@ -4,7 +4,7 @@ import asyncio
 
 from action_recognition.base.errors import InputError
 from action_recognition.learning.teaching import modes
-from action_recognition.learning.teaching.history import Cut
+from action_recognition.learning.teaching.cuts import Cut
 from action_recognition.studio.following import Follower
 
 MODES = ("last", "next", "span")

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from action_recognition.arbiter.outputs import ActionEvent
 from action_recognition.base.errors import InputError
 from action_recognition.base.readings import SECOND
-from action_recognition.learning.teaching.history import Cut
-from action_recognition.pipeline.streams import Output
+from action_recognition.learning.teaching.cuts import Cut
+from action_recognition.pipeline.commentary import Remark
 from action_recognition.studio.backend import Backend
 from action_recognition.studio.capture import MODES, Capture
 from action_recognition.studio.experiment import MAX_REPETITIONS, Experiment
@@ -153,7 +153,7 @@ class Console:
             self._wait(experiment.mode, experiment.prompt, save)
 
     async def _teach(self, cut: Cut, label: str) -> str:
-        await self._backend.teach(cut, self._follower.stream_of(cut), label)
+        await self._backend.teach(cut, label)
         return f"Learned “{label}” from {_length(cut)} of motion."
 
     def _wait(self, mode: str, label: str, use: Callable[[Cut, str], Awaitable[str]]) -> None:
@@ -176,7 +176,7 @@ class Console:
             self._waiting.cancel()
         self._capture = self._waiting = None
 
-    def _show(self, output: Output) -> None:
+    def _show(self, output: Remark) -> None:
         is_shown = self._follower.admit(output)
         # Every pair's actions are listed.
         if self._pages and (is_shown or isinstance(output, ActionEvent)):

@@ -1,8 +1,8 @@
 """Follows one pair of objects at a time, so that what is shown is what is taught."""
 
 from action_recognition.arbiter.outputs import ActionEvent
-from action_recognition.learning.teaching.history import Cut, History
-from action_recognition.pipeline.streams import Output
+from action_recognition.learning.teaching.history import History
+from action_recognition.pipeline.commentary import Remark
 from action_recognition.qtc.states import QtcState
 from action_recognition.studio.backend import Stream
 
@@ -24,7 +24,7 @@ class Follower:
         if stream and stream != self._shown:
             self._shown, self.is_moving = stream, False
 
-    def admit(self, output: Output) -> bool:
+    def admit(self, output: Remark) -> bool:
         """Whether `output` is about the pair that is shown."""
         if isinstance(output, ActionEvent):
             return (output.pair, output.track) == self._shown
@@ -39,10 +39,3 @@ class Follower:
                 self.is_moving = not output.ending
                 self.history.push(output)
         return stream == self._shown
-
-    def stream_of(self, cut: Cut) -> Stream:
-        return next(
-            episode.stream
-            for episode in reversed(self.history.episodes())
-            if episode.samples[0].stamp <= cut.end <= episode.samples[-1].stamp
-        )

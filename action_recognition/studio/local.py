@@ -9,14 +9,15 @@ import numpy as np
 
 from action_recognition.base.readings import SECOND, Fix, Vector
 from action_recognition.base.trials import LANDMARK, TRAJECTOR, Track, Trial
-from action_recognition.learning.teaching.history import Cut
+from action_recognition.learning.teaching.cuts import Cut
 from action_recognition.learning.teaching.sketches import Sketch, sketches
 from action_recognition.learning.teaching.trainer import Trainer
 from action_recognition.model.choices import Choices
 from action_recognition.model.model import Model
 from action_recognition.model.store import check_destination, load_stored
+from action_recognition.pipeline.commentary import Commentary, Remark
 from action_recognition.pipeline.streams import Output, Pipeline
-from action_recognition.studio.backend import Stream
+from action_recognition.qtc.steps import Steps
 
 _GAP = 2.0  # seconds between two takes, so that nothing joins them
 _MARGIN = SECOND // 2  # of rest, kept on both sides of a recorded trial
@@ -30,14 +31,14 @@ class LocalCore:
         if not path.exists():
             check_destination(path, replace=False)
         self.title = f"Running in this process, without ROS. The model is {path}"
-        self._on_output: Callable[[Output], None] = lambda _: None
-        self._pipeline = Pipeline(Model())
+        self._on_output: Callable[[Remark], None] = lambda _: None
+        self._pipeline, self._commentary = Pipeline(Model()), Commentary()
         self._trainer = Trainer(path, Choices(), self._use)
         self._samples: deque[tuple[int, Sequence[float]]] = deque(maxlen=_KEPT)
         self._stamp = 0
         self._seconds: float | None = None  # the page's clock at the take's latest sample
 
-    def start(self, on_output: Callable[[Output], None]) -> None:
+    def start(self, on_output: Callable[[Remark], None]) -> None:
         self._on_output = on_output
 
     def push(self, seconds: float, positions: Sequence[float]) -> None:
@@ -73,7 +74,7 @@ class LocalCore:
         path = self._trainer.path
         return await asyncio.to_thread(lambda: sketches(load_stored(path)) if path.exists() else [])
 
-    async def teach(self, cut: Cut, stream: Stream, label: str) -> None:
+    async def teach(self, cut: Cut, label: str) -> None:
         self._trainer.teach(cut, label)
 
     async def forget_label(self, label: str) -> None:
@@ -100,4 +101,7 @@ class LocalCore:
 
     def _emit(self, outputs: list[Output]) -> None:
         for output in outputs:
-            self._on_output(output)
+            if isinstance(output, Steps):
+                self._trainer.history.push_steps(output)
+        for remark in self._commentary.on(outputs):
+            self._on_output(remark)

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
-from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
+from action_recognition.arbiter.outputs import ARBITER, ActionEvent
 from action_recognition.base.readings import SECOND
 from action_recognition.learning.teaching.sketches import Sketch
 from action_recognition.model.manifest import Manifest
-from action_recognition.pipeline.streams import Output
+from action_recognition.pipeline.commentary import Remark
 from action_recognition.qtc.states import QtcState
 from action_recognition.recognizers.registry import RECOGNIZERS
 
@@ -17,7 +17,7 @@ View: TypeAlias = dict[str, Any]
 _LIKELIEST = 8  # labels of a belief; the page has room for no more
 
 
-def output_view(output: Output, manifest: Manifest) -> View:
+def output_view(output: Remark, manifest: Manifest) -> View:
     if isinstance(output, QtcState):
         project = manifest.settings.plane.project
         return {
@@ -39,18 +39,17 @@ def output_view(output: Output, manifest: Manifest) -> View:
             "confidence": output.confidence,
             "duration": (output.end - output.start) / SECOND,
         }
-    if isinstance(output, FusedHypothesis):
+    if output.recognizer == ARBITER:
         return {
             "type": "fusion",
             "label": output.verdict.label,
             "confidence": output.verdict.confidence,
             "shares": _shares(output.labels, output.verdict.probabilities),
         }
-    belief = output.belief(manifest.norms.horizon)[1].tolist() if output.labels else []
     return {
         "type": "belief",
         "recognizer": output.recognizer,
-        "shares": _shares(output.labels, belief),
+        "shares": _shares(output.labels, output.verdict.probabilities),
     }
 
 

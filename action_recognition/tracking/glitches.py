@@ -6,7 +6,7 @@ from collections import deque
 from itertools import pairwise
 from typing import NamedTuple
 
-from action_recognition.base.readings import Vector
+from action_recognition.base.readings import SECOND, Vector
 
 # A step is sudden when it is this many times what the steps around it lead one to expect.
 _SUDDEN = 4.0
@@ -28,10 +28,10 @@ class GlitchFilter:
     at once; only those after a sudden step wait for the verdict.
     """
 
-    def __init__(self, min_jump: float) -> None:
+    def __init__(self, min_jump: float, unseen_speed: float) -> None:
         self.dropped = 0
         self._small_glitch = 0.0  # the greatest of those that were too small to be jumps
-        self._min_jump = min_jump
+        self._min_jump, self._unseen_speed = min_jump, unseen_speed
         self._before: Vector | None = None  # the position ahead of the last
         self._last: Point | None = None
         self._lengths: deque[float] = deque(maxlen=10)
@@ -81,9 +81,12 @@ class GlitchFilter:
     def _expected(self, last: Point, point: Point) -> float:
         if not self._lengths:
             return 0.0
-        total = sum(self._durations)
-        duration = max(point.stamp - last.stamp, total / len(self._durations))
-        return sum(self._lengths) / total * duration
+        total, interval = sum(self._durations), point.stamp - last.stamp
+        usual = total / len(self._durations)
+        speed = sum(self._lengths) / total
+        if interval > _SUDDEN * usual:
+            speed = max(speed, self._unseen_speed / SECOND)
+        return speed * max(interval, usual)
 
     def _has_returned(self, last: Point, point: Point) -> bool:
         """Whether `point` is far nearer to the trusted track than to every suspect."""

@@ -15,6 +15,7 @@ _MEDIAN_TO_NOISE = 1 / (math.sqrt(20) * 0.83)
 _MAX_WINDOW = 1.0  # seconds
 _MIN_WINDOW = 2  # samples
 _MIN_REST_WINDOW = 0.3
+_BEARABLE_TIME = 1.0  # seconds in which the noise of the quick velocity may cover a jump
 _NOISE_MARGIN = 1.5
 _SCATTER_MARGIN = 3.0
 _REST_MARGIN = 4.5  # in standard deviations; jitter crosses it less than once an hour
@@ -29,6 +30,8 @@ class Motion(NamedTuple):
     dead_band: float = 0.0
     moving: bool = False
     is_sure: bool = True  # false until the noise is known, when jitter may pass for motion
+    # Smoothed only against noise that rivals the fastest motion, so it lags alike on all trackers.
+    quick_velocity: Vector = ORIGIN
 
 
 class MotionEstimator:
@@ -41,6 +44,7 @@ class MotionEstimator:
     def __init__(self, settings: TrackingSettings) -> None:
         self._rate = settings.rate
         self._min_speed = settings.min_speed
+        self._bearable_noise = settings.min_jump / _BEARABLE_TIME
         self._max_window = max(1, round(_MAX_WINDOW * settings.rate))
         self._min_rest_window = max(1, round(_MIN_REST_WINDOW * settings.rate))
         self._path: deque[Vector] = deque(maxlen=3 * self._max_window + 1)
@@ -57,13 +61,18 @@ class MotionEstimator:
         if len(self._path) < 2:
             return None
         speed_noise = math.sqrt(2) * self._noise() * self._rate
-        velocity, dead_band = self._velocity(_NOISE_MARGIN * speed_noise, _MIN_WINDOW)
-        drift, rest_band = self._velocity(_REST_MARGIN * speed_noise, self._min_rest_window)
+        velocity, dead_band = self._velocity(
+            _NOISE_MARGIN * speed_noise, self._min_speed, _MIN_WINDOW
+        )
+        drift, rest_band = self._velocity(
+            _REST_MARGIN * speed_noise, self._min_speed, self._min_rest_window
+        )
         moving = math.hypot(*drift) > rest_band
         is_sure = len(self._roughness) >= 3
         if is_sure and len(self._roughness) < _NOISE_SAMPLES:
             is_sure = math.dist(position, self._path[0]) >= _SCATTER_MARGIN * scatter
-        return Motion(tick, position, velocity, dead_band, moving, is_sure)
+        quick, _ = self._velocity(speed_noise, self._bearable_noise, _MIN_WINDOW)
+        return Motion(tick, position, velocity, dead_band, moving, is_sure, quick)
 
     def shift(self, offset: Vector) -> None:
         """Move the past along with a relocated object."""
@@ -73,12 +82,12 @@ class MotionEstimator:
         """Forget the path after a gap. The tracker is as noisy as it was."""
         self._path.clear()
 
-    def _velocity(self, speed_noise: float, min_window: int) -> tuple[Vector, float]:
-        """Velocity over a window that brings `speed_noise` below the dead band, and that band."""
-        wanted = max(min_window, math.ceil(speed_noise / self._min_speed) if self._min_speed else 0)
+    def _velocity(self, speed_noise: float, band: float, min_window: int) -> tuple[Vector, float]:
+        """Velocity over a window that brings `speed_noise` below `band`, and the band it took."""
+        wanted = max(min_window, math.ceil(speed_noise / band) if band else 0)
         window = min(wanted, self._max_window, len(self._path) - 1)
         velocity = difference(self._path[-1], self._path[-1 - window], self._rate / window)
-        return velocity, max(self._min_speed, speed_noise / window)
+        return velocity, max(band, speed_noise / window)
 
     def _measure_roughness(self, fix_period: float) -> None:
         # Samples closer together than the fixes share their noise, which would hide it.

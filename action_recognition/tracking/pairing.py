@@ -19,7 +19,6 @@ class PairSample(NamedTuple):
 
     trajector: Motion
     landmark: Motion
-    pause: float = 0.0  # the length in seconds of the pause that this sample is part of
 
     @property
     def tick(self) -> int:
@@ -32,11 +31,11 @@ class PairSample(NamedTuple):
     @property
     def has_speed(self) -> bool:
         """Unlike `moving`, this does not outlast the motion."""
-        return any(math.hypot(*motion.velocity) > motion.dead_band for motion in self[:2])
+        return any(math.hypot(*motion.velocity) > motion.dead_band for motion in self)
 
     @property
     def surely_moving(self) -> bool:
-        return any(motion.moving and motion.is_sure for motion in self[:2])
+        return any(motion.moving and motion.is_sure for motion in self)
 
 
 class PairTracker:

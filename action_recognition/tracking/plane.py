@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -57,6 +58,11 @@ class Plane:
     def projected_axes(self) -> list[tuple[float, float]]:
         """`project` as a matrix: a row for each of x, y and z."""
         return list(map(self.project, _AXES.values()))
+
+    @cached_property
+    def basis(self) -> Floats:
+        """(3, 3): positions times this are to the right, ahead and up, as seen from above."""
+        return np.column_stack([self.projected_axes, self.normal])
 
     def __str__(self) -> str:
         for name in PLANE_NAMES:

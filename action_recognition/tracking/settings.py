@@ -13,6 +13,7 @@ class TrackingSettings:
     min_speed: float = 0.03  # the dead band: anything slower is no motion
     max_gap: float = 0.8  # a longer occlusion is not bridged
     min_jump: float = 0.3  # a shorter step that lasts is always motion
+    unseen_speed: float = 0.0  # at which an object at rest may move off while it is occluded
 
     @property
     def period(self) -> int:

@@ -36,7 +36,7 @@ class ObjectTracker:
         self._held: Point | None = None  # its stamp is out of line, and waits for the next
         self._in_line = math.inf  # the greatest step of the stamps that is taken on trust
         self._intervals: deque[float] = deque(maxlen=9)
-        self._filter = GlitchFilter(settings.min_jump)
+        self._filter = GlitchFilter(settings.min_jump, settings.unseen_speed)
         self._resampler: Resampler | None = None
         self._estimator = MotionEstimator(settings)
 
@@ -109,7 +109,7 @@ class ObjectTracker:
     def _end_track(self) -> list[Motion]:
         motions = self._follow(self._filter.flush())
         self._refused = self.dropped
-        self._filter = GlitchFilter(self._settings.min_jump)
+        self._filter = GlitchFilter(self._settings.min_jump, self._settings.unseen_speed)
         self._resampler = None
         self._estimator.restart()
         return motions

@@ -153,9 +153,9 @@ def test_an_unconnected_fixed_frame_is_named(robot_model):
 
 
 def test_a_latched_landmark_that_tf_cannot_place_is_named(robot_model):
-    latched = Fix("landmark", EPOCH, (0, 0, 0), "shelf")
+    latched = Fix("landmark", EPOCH, (0, 0, 0), "revisions")
     [problem] = play(robot_model, [latched, *PERSON], inputs(fixed_frame="odom")).problems
-    assert "landmark (frame 'shelf')" in problem
+    assert "landmark (frame 'revisions')" in problem
 
 
 def test_tf_on_another_clock_is_named(robot_model):

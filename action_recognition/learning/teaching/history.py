@@ -3,25 +3,16 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-import numpy as np
-
-from action_recognition.base.arrays import Floats, Ints
-from action_recognition.base.errors import InputError
-from action_recognition.base.readings import SECOND, Vector
-from action_recognition.base.trials import Track, Trial
-from action_recognition.qtc.states import QtcState
+from action_recognition.base.readings import SECOND
+from action_recognition.base.trials import Trial
+from action_recognition.learning.teaching.cuts import Cut, Sample, cut_of
+from action_recognition.learning.teaching.surroundings import Surroundings
+from action_recognition.qtc.encoding import is_twitch
+from action_recognition.qtc.states import EpisodeStates, QtcState
+from action_recognition.qtc.steps import Steps
 
 MAX_SAMPLES = 60_000  # of all pairs together: over an hour of one pair's motion at 15 Hz
-_MAX_SPAN = 600 * SECOND
-
-
-class Sample(NamedTuple):
-    serial: int  # the order of arrival
-    stamp: int
-    trajector: Vector
-    landmark: Vector
 
 
 @dataclass(eq=False)
@@ -33,19 +24,24 @@ class Episode:
     is_open: bool = True
 
 
-class Cut(NamedTuple):
-    trial: Trial
-    start: int
-    end: int
-
-
 class History:
     def __init__(self) -> None:
-        self.serial = 0  # how many states have come
+        self.serial = 0  # how many states and steps have come
         self.latest_stamp = 0
         self._episodes: deque[Episode] = deque()
         self._open: dict[tuple[str, str], Episode] = {}
         self._size = 0
+        self._states = EpisodeStates()
+        self._surroundings = Surroundings()
+
+    def push_steps(self, steps: Steps) -> None:
+        positions = (steps.seen.positions @ steps.settings.plane.basis.T).tolist()
+        for row, run, place in steps.rows():
+            self.serial += 1
+            trajector, landmark = map(tuple, positions[row])
+            self._surroundings.push(run, Sample(self.serial, place.stamp, trajector, landmark))
+        for state in self._states.push(steps):
+            self.push(state)
 
     def push(self, state: QtcState) -> None:
         step = state.step
@@ -68,11 +64,27 @@ class History:
 
     def episodes(self, pair: str = "", track: str = "") -> list[Episode]:
         """Oldest first. An empty name matches any."""
-        return [
-            episode
-            for episode in self._episodes
-            if pair in ("", episode.stream[0]) and track in ("", episode.stream[1])
-        ]
+        return [episode for episode in self._episodes if _matches(episode.stream, pair, track)]
+
+    def span(
+        self, episodes: Sequence[Episode], keep: Callable[[Sample], bool], pair: str, track: str
+    ) -> Cut:
+        """The kept samples of these episodes or, if they are only a twitch, those of the rest."""
+        moving = samples_of(episodes, keep)
+        seen = self._surroundings.latest_runs(keep)
+        seen = {stream: own for stream, own in seen.items() if _matches(stream, pair, track)}
+        is_still = all(
+            stream in seen and is_twitch(_seconds(own), _seconds(seen[stream]))
+            for stream, own in moving.items()
+        )
+        return cut_of(seen if is_still else moving)
+
+    def in_surroundings(self, cut: Cut) -> Trial:
+        """They stop short of other episodes, which may well be the same action."""
+        own = [x.samples for x in self._episodes if x.stream == cut.stream]
+        earlier = [x[-1].stamp for x in own if x[-1].stamp < cut.start]
+        later = [x[0].stamp for x in own if x[0].stamp > cut.end]
+        return self._surroundings.around(cut, max(earlier, default=0), min(later, default=2**63))
 
     def _drop_oldest(self) -> None:
         """A tenth at a time, since an episode that never ends may be the oldest of all."""
@@ -86,41 +98,20 @@ class History:
         self._open = {key: episode for key, episode in self._open.items() if episode.samples}
 
 
-def cut(episodes: Sequence[Episode], keep: Callable[[Sample], bool] = lambda _: True) -> Cut:
-    """The kept samples as one trial. Between episodes the objects rest."""
-    kept = [(episode, [x for x in episode.samples if keep(x)]) for episode in episodes]
-    streams = {episode.stream for episode, samples in kept if samples}
-    if len(streams) > 1:
-        names = ", ".join(f"pair {pair!r} track {track!r}" for pair, track in sorted(streams))
-        raise InputError(f"Several pairs moved in that time: {names}. Name the one to learn from.")
-    samples = [sample for _, samples in kept for sample in samples]
-    if len(samples) < 2:
-        raise InputError(
-            "No motion was seen that could be taught. Check that the objects are tracked, and move "
-            "faster than the model's minimum speed."
-        )
-    stamps = np.array([sample.stamp for sample in samples])
-    start, end, period = int(stamps[0]), int(stamps[-1]), int(np.diff(stamps).min())
-    if period <= 0 or end - start > _MAX_SPAN:
-        raise InputError(
-            "That span is over ten minutes long, or its clock jumps. Teach a shorter one."
-        )
-    trajector = _track_behind(stamps, np.array([sample.trajector for sample in samples]), period)
-    landmark = _track_behind(stamps, np.array([sample.landmark for sample in samples]), period)
-    return Cut(Trial(trajector=trajector, landmark=landmark), start, end)
+def samples_of(
+    episodes: Sequence[Episode], keep: Callable[[Sample], bool] = lambda _: True
+) -> dict[tuple[str, str], list[Sample]]:
+    """By pair."""
+    kept: dict[tuple[str, str], list[Sample]] = {}
+    for episode in episodes:
+        if own := list(filter(keep, episode.samples)):
+            kept.setdefault(episode.stream, []).extend(own)
+    return kept
 
 
-def _track_behind(stamps: Ints, samples: Floats, period: int) -> Track:
-    """Fixes, two a period, that resample to just these samples and one ahead of them.
+def _matches(stream: tuple[str, str], pair: str, track: str) -> bool:
+    return pair in ("", stream[0]) and track in ("", stream[1])
 
-    Each sample is the mean over the period before its stamp. Taken as fixes they would be
-    smoothed a second time, and the demonstration would differ from the same motion seen live.
-    """
-    grid = np.arange(0, stamps[-1] - stamps[0] + 1, period)
-    means = np.column_stack([np.interp(grid, stamps - stamps[0], axis) for axis in samples.T])
-    means = np.pad(means, ((2, 1), (0, 0)), "reflect", reflect_type="odd")
-    edges = (means[:-1] + means[1:]) / 2
-    positions = np.empty((2 * len(edges) - 1, 3))
-    positions[::2] = edges
-    positions[1::2] = 2 * means[1:-1] - (edges[:-1] + edges[1:]) / 2
-    return Track(stamps[0] + (np.arange(len(positions)) - 4) * period // 2, positions)
+
+def _seconds(samples: Sequence[Sample]) -> float:
+    return (samples[-1].stamp - samples[0].stamp) / SECOND

@@ -8,7 +8,8 @@ from typing import TypeAlias
 
 from action_recognition.base.errors import InputError
 from action_recognition.base.readings import SECOND
-from action_recognition.learning.teaching.history import Cut, Episode, History, cut
+from action_recognition.learning.teaching.cuts import Cut, cut_of
+from action_recognition.learning.teaching.history import Episode, History, samples_of
 
 IN_FLIGHT = 0.3  # seconds for the states of what was just performed to arrive
 
@@ -38,7 +39,7 @@ def last_episode(history: History, pair: str = "", track: str = "") -> Picker:
             raise InputError(
                 "The objects have not come to rest. Teach with start and stop, or a range."
             )
-        return cut([max(stopped, key=lambda x: x.samples[-1].serial)] if stopped else [])
+        return cut_of(samples_of(sorted(stopped, key=lambda x: x.samples[-1].serial)[-1:]))
 
     return pick
 
@@ -48,7 +49,7 @@ def next_episode(history: History, pair: str = "", track: str = "") -> Picker:
 
     def pick() -> Cut | None:
         later = [x for x in history.episodes(pair, track) if x.first_serial > asked]
-        return cut(later[:1]) if later and not later[0].is_open else None
+        return cut_of(samples_of(later[:1])) if later and not later[0].is_open else None
 
     return pick
 
@@ -69,11 +70,18 @@ def time_range(history: History, start: int, end: int, pair: str = "", track: st
                 own[:] = [x for x in own if x.samples[-1].stamp < episode.samples[0].stamp] + [
                     episode
                 ]
-        return cut([x for own in latest.values() for x in own], lambda x: start <= x.stamp <= end)
+        return history.span(
+            [x for own in latest.values() for x in own],
+            lambda x: start <= x.stamp <= end,
+            pair,
+            track,
+        )
 
     return pick
 
 
 def since(history: History, serial: int, pair: str = "", track: str = "") -> Picker:
     """All that has arrived since the history had `serial` states, whatever clock stamps it."""
-    return lambda: cut(history.episodes(pair, track), lambda sample: sample.serial > serial)
+    return lambda: history.span(
+        history.episodes(pair, track), lambda x: x.serial > serial, pair, track
+    )

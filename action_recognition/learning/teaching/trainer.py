@@ -8,16 +8,19 @@ from pathlib import Path
 from action_recognition.base.errors import InputError
 from action_recognition.base.labels import clean_label
 from action_recognition.base.readings import SECOND
+from action_recognition.learning.opening import open_model
 from action_recognition.learning.settings import derive_settings
 from action_recognition.learning.teaching import edits
 from action_recognition.learning.teaching.consolidation import is_due
-from action_recognition.learning.teaching.history import Cut, History
+from action_recognition.learning.teaching.cuts import Cut
+from action_recognition.learning.teaching.history import History
 from action_recognition.learning.teaching.worker import Worker
 from action_recognition.model.choices import Choices
 from action_recognition.model.manifest import Manifest
 from action_recognition.model.model import Model
-from action_recognition.model.revisions import Shelf
-from action_recognition.model.store import load_model, open_store
+from action_recognition.model.revisions import Revisions
+from action_recognition.model.store import open_store
+from action_recognition.recordings.origins import with_subject
 
 logger = logging.getLogger(__name__)
 
@@ -33,23 +36,25 @@ class Trainer:
     ) -> None:
         self.path = path
         self.history = History()
-        self.shelf = Shelf()
-        self.problem = ""  # with the file or the latest upkeep
+        self.revisions = Revisions()
+        self.problem = ""  # with the file or the latest consolidation
         self._announce = announce
         self._worker: Worker | None = None
-        self._attempted = ""  # the revision that the latest upkeep began with
+        self._attempted = ""  # the revision that the latest consolidation began with
         self._file_state = self._stat()
         if path.exists():
-            self.shelf.keep(load_model(path))
+            self.revisions.keep(open_model(path))
         else:
-            self.shelf.keep(Model(Manifest(choices=choices, settings=derive_settings([], choices))))
+            self.revisions.keep(
+                Model(Manifest(choices=choices, settings=derive_settings([], choices)))
+            )
         manifest = self.model.manifest
         self._blank = Manifest(choices=manifest.choices, settings=manifest.settings)
         announce(self.model, 0)
 
     @property
     def model(self) -> Model:
-        return self.shelf.latest
+        return self.revisions.latest
 
     @property
     def is_working(self) -> bool:
@@ -57,8 +62,8 @@ class Trainer:
 
     def teach(self, cut: Cut, label: str, subject: str = "") -> int:
         """Returns the demonstration's number, once it is on disk."""
-        trial = replace(cut.trial, label=clean_label(label), subject=subject)
-        [number] = edits.teach(self.path, [trial], self._blank)
+        trial = replace(self.history.in_surroundings(cut), label=clean_label(label))
+        [number] = edits.teach(self.path, with_subject([trial], subject), self._blank)
         self._refresh(renew_before=cut.end)
         return number
 
@@ -77,11 +82,11 @@ class Trainer:
         self._refresh(self._start_of_any_action)
 
     def poll(self) -> None:
-        """Call this regularly. It takes up other writers' changes, and starts upkeep."""
+        """Call this regularly. It takes up other writers' changes, and starts consolidation."""
         if self._worker and (outcome := self._worker.outcome()):
             self._worker = None
             succeeded, said = outcome
-            self.problem = "" if succeeded else f"The model's upkeep failed: {said}"
+            self.problem = "" if succeeded else f"The model's consolidation failed: {said}"
             logger.log(logging.INFO if succeeded else logging.ERROR, "%s", self.problem or said)
         if self._stat() not in (None, self._file_state):
             try:
@@ -101,17 +106,16 @@ class Trainer:
     @property
     def _start_of_any_action(self) -> int:
         """An episode that is older is unbroken motion, which would keep the old model for ever."""
-        manifest = self.model.manifest
-        longest = manifest.norms.horizon / manifest.settings.tracking.rate
-        return self.history.latest_stamp - round(longest * SECOND)
+        return self.history.latest_stamp - round(2 * self.model.manifest.norms.longest * SECOND)
 
     def _refresh(self, renew_before: int) -> None:
         self._file_state = self._stat()
         with open_store(self.path) as store:
             manifest = store.manifest()
-            if manifest.revision == self.model.manifest.revision:
+            # An earlier release's file is learned again only when it is opened.
+            if manifest.revision == self.model.manifest.revision or not manifest.is_complete:
                 return
-            self.shelf.put(manifest, store)
+            self.revisions.put(manifest, store)
         self.problem = ""
         self._announce(self.model, renew_before)
 

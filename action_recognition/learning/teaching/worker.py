@@ -1,4 +1,4 @@
-"""Runs a model's upkeep in a process of its own, at the lowest priority."""
+"""Runs a model's consolidation in a process of its own, at the lowest priority."""
 
 import os
 import subprocess
@@ -11,7 +11,7 @@ from action_recognition.base.errors import InputError
 
 
 class Worker:
-    """One run of the upkeep. It ends with its parent, however that ends."""
+    """One consolidation. It ends with its parent, however that ends."""
 
     def __init__(self, path: Path) -> None:
         self._output = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
@@ -47,10 +47,10 @@ def _main() -> None:
     if sys.platform != "win32":
         os.nice(19)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    from action_recognition.learning.teaching.consolidation import keep_up
+    from action_recognition.learning.teaching.consolidation import consolidate
 
     try:
-        print(keep_up(Path(sys.argv[1])))
+        print(consolidate(Path(sys.argv[1])))
     except InputError as error:
         sys.exit(str(error))
 

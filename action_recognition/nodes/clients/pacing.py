@@ -77,16 +77,16 @@ class Pacer:
             if not answer:
                 continue
             for name in [x for x in self._at_start if _namespace_of(x) == namespace and x != qtc]:
-                self._await_states(name, answer.states - first.states)
+                self._await_blocks(name, answer.blocks - first.blocks)
 
     def close(self) -> None:
         for client in self._clients.values():
             self._node.destroy_client(client)
 
-    def _await_states(self, name: str, states: int) -> None:
+    def _await_blocks(self, name: str, blocks: int) -> None:
         first = self._at_start[name]
         if first.role in ("arbiter", "trainer"):  # the arbiter itself waits for the recognizers
-            answer = self._await(name, lambda now: max(0, states + first.states - now.states))
+            answer = self._await(name, lambda now: max(0, blocks + first.blocks - now.blocks))
             self.events += max(0, answer.events - first.events) if answer else 0
 
     def _await(self, name: str, backlog_of: Callable[[Any], int]) -> Any:

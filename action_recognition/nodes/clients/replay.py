@@ -11,14 +11,14 @@ from rclpy.duration import Duration
 from rclpy.node import Node
 
 from action_recognition import msg
-from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
+from action_recognition.arbiter.outputs import ActionEvent, Hypothesis
 from action_recognition.base.names import DEFAULT_NAMESPACE
 from action_recognition.base.progress import Progress, silent
 from action_recognition.base.readings import SECOND
 from action_recognition.nodes.base import STEPS
 from action_recognition.nodes.clients.pacing import Pacer
 from action_recognition.nodes.clients.playlists import Cue, open_playlist
-from action_recognition.nodes.conversions import read_event, read_fused
+from action_recognition.nodes.conversions import read_event, read_hypothesis
 from action_recognition.nodes.hosting import Session
 from action_recognition.nodes.subscriptions import LATCHED, resolve_topic
 from action_recognition.recordings.selection import Selection
@@ -37,7 +37,7 @@ class Replayer:
         namespace: str = DEFAULT_NAMESPACE,
         *,
         on_event: Callable[[ActionEvent], object] | None = None,
-        on_hypothesis: Callable[[FusedHypothesis], object] | None = None,
+        on_hypothesis: Callable[[Hypothesis], object] | None = None,
     ) -> None:
         self._session, self._on_event = session, on_event
         self._node = session.add(
@@ -51,7 +51,7 @@ class Replayer:
             self._node.create_subscription(
                 msg.Hypothesis,
                 "hypothesis",
-                lambda message: on_hypothesis(read_fused(message)),
+                lambda message: on_hypothesis(read_hypothesis(message)),
                 STEPS,
             )
 

@@ -15,15 +15,14 @@ from rclpy.node import Node
 from action_recognition import msg, srv
 from action_recognition.base.errors import InputError
 from action_recognition.base.trials import Trial
-from action_recognition.learning.teaching.history import Cut
+from action_recognition.learning.teaching.cuts import Cut
 from action_recognition.learning.teaching.sketches import Sketch
 from action_recognition.model.manifest import Manifest
 from action_recognition.nodes import conversions
 from action_recognition.nodes.base import MODEL_UPDATES, STEPS
 from action_recognition.nodes.hosting import Session, StoppedError, open_session
-from action_recognition.pipeline.streams import Output
+from action_recognition.pipeline.commentary import Remark
 from action_recognition.recognizers.registry import RECOGNIZERS
-from action_recognition.studio.backend import Stream
 
 _SERVICES = {
     "teach": srv.Teach,
@@ -67,7 +66,7 @@ class StudioLink:
     def has_trainer(self) -> bool:
         return bool(self._clients["teach"].service_is_ready())
 
-    def start(self, on_output: Callable[[Output], None]) -> None:
+    def start(self, on_output: Callable[[Remark], None]) -> None:
         loop = asyncio.get_running_loop()
 
         def subscribe(kind: Any, topic: str, use: Callable[[Any], None], qos: Any) -> None:
@@ -77,7 +76,7 @@ class StudioLink:
 
             self._node.create_subscription(kind, topic, hand_over, qos)
 
-        def show(kind: Any, topic: str, read: Callable[[Any], Output]) -> None:
+        def show(kind: Any, topic: str, read: Callable[[Any], Remark]) -> None:
             subscribe(kind, topic, lambda message: on_output(read(message)), STEPS)
 
         subscribe(msg.ModelUpdate, "model", self._on_model, MODEL_UPDATES)
@@ -85,7 +84,7 @@ class StudioLink:
         show(msg.QtcState, "qtc", conversions.read_state)
         for name in RECOGNIZERS:
             show(msg.Hypothesis, f"hypotheses/{name}", conversions.read_hypothesis)
-        show(msg.Hypothesis, "hypothesis", conversions.read_fused)
+        show(msg.Hypothesis, "hypothesis", conversions.read_hypothesis)
         show(msg.ActionEvent, "actions", conversions.read_event)
         self._thread.start()
 
@@ -112,10 +111,10 @@ class StudioLink:
             for each in response.demonstrations
         ]
 
-    async def teach(self, cut: Cut, stream: Stream, label: str) -> None:
+    async def teach(self, cut: Cut, label: str) -> None:
         # Always as a range: a request for the next episode could not be cancelled.
         request = srv.Teach.Request(
-            mode=srv.Teach.Request.RANGE, label=label, pair=stream[0], track=stream[1]
+            mode=srv.Teach.Request.RANGE, label=label, pair=cut.stream[0], track=cut.stream[1]
         )
         request.timeout = _ANSWER / 2
         conversions.set_time(request.start, cut.start)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from action_recognition.base.arrays import Floats, Ints
-from action_recognition.recognizers.forward import BOUNDARY
+from action_recognition.recognizers.loop import BOUNDARY
 
 _CANDIDATES_PER_STATE = 3
 _KL_SMOOTHING = 0.05
@@ -29,17 +29,17 @@ class ViterbiCounts:
         return len(self.transitions) - 1
 
     def with_chain(self, sequence: Ints, *, fold_runs: bool) -> "ViterbiCounts":
-        """Add a path from start to end that gives just this sequence.
+        """Add a path from start to end that gives just this (steps, symbols a step) sequence.
 
-        It has a state for each symbol or, with `fold_runs`, a looping state for each run.
+        It has a state for each step or, with `fold_runs`, a looping state for each run.
         """
-        opens_state = np.diff(sequence, prepend=-1) != 0 if fold_runs else np.ones(len(sequence))
+        opens_state = np.diff(sequence, axis=0, prepend=-1).any(1) | (not fold_runs)
         path = self.size + np.cumsum(opens_state).astype(int)
         added = int(path[-1]) - self.size
         transitions = np.pad(self.transitions, (0, added))
         emissions = np.pad(self.emissions, ((0, added), (0, 0)))
         np.add.at(transitions, (np.append(BOUNDARY, path), np.append(path, BOUNDARY)), 1)
-        np.add.at(emissions, (path, sequence), 1)
+        np.add.at(emissions, (path[:, None], sequence), 1)
         return ViterbiCounts(transitions, emissions)
 
     def merged(self, kept: Ints, removed: Ints) -> "ViterbiCounts":
@@ -66,11 +66,12 @@ class ViterbiCounts:
         pooled = _pooling_gain(counts[first[pair], column], counts[second[pair], column])
         inner = transitions[[first, first, second, second], [first, second, first, second]]
         visits = transitions.sum(1)
+        symbols_a_step = self.emissions.sum() / visits[1:].sum()
         gains: Floats = (
             np.bincount(pair, pooled, len(first))
             + _x_log_x(inner.sum(0))
             - _x_log_x(inner).sum(0)
-            - 2 * _pooling_gain(visits[first], visits[second])
+            - (1 + symbols_a_step) * _pooling_gain(visits[first], visits[second])
         )
         return gains
 

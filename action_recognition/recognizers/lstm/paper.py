@@ -10,9 +10,9 @@ from torch.nn.utils.rnn import pad_sequence
 
 from action_recognition.base.arrays import Ints, NamedArrays
 from action_recognition.base.progress import Progress, silent
-from action_recognition.qtc.states import Observations
-from action_recognition.recognizers.lstm.features import normalized_ids
+from action_recognition.qtc.observations import Observations
 from action_recognition.recognizers.lstm.network import Network
+from action_recognition.recognizers.lstm.stepping import paper_inputs
 from action_recognition.recognizers.options import LearningOptions
 
 CELLS = 128
@@ -23,7 +23,7 @@ _VALIDATION_SHARE = 0.1
 
 
 def new_network(labels: int) -> Network:
-    return Network(1, CELLS, labels, pooling=False)
+    return Network(1, CELLS, labels)
 
 
 def train(
@@ -35,7 +35,7 @@ def train(
 ) -> NamedArrays:
     """Train `network` on from where it is, and leave it at its best epoch."""
     random = np.random.default_rng(options.seed)
-    inputs = [torch.tensor(normalized_ids(s.ids, options.calculus)).float() for s in sequences]
+    inputs = [torch.tensor(paper_inputs(s, options.settings)).float() for s in sequences]
     is_held_out = np.zeros(len(targets), dtype=bool)
     for target in np.unique(targets):
         members = random.permutation(np.flatnonzero(targets == target))
@@ -45,8 +45,10 @@ def train(
 
     def logits(batch: Ints) -> torch.Tensor:
         chosen = [inputs[index] for index in batch]
-        lasts = torch.tensor([[len(sequence) - 1] for sequence in chosen])
-        return network.forward(pad_sequence(chosen, batch_first=True), lasts)[:, 0]
+        outputs, _ = network.lstm(pad_sequence(chosen, batch_first=True))
+        lasts = outputs[range(len(chosen)), [len(sequence) - 1 for sequence in chosen]]
+        said: torch.Tensor = network.readout(lasts)
+        return said
 
     optimizer = torch.optim.RMSprop(network.parameters(), lr=0.001, alpha=0.9)
     best_accuracy, best_weights = -1.0, network.state_dict()
@@ -66,4 +68,4 @@ def train(
             best_accuracy, best_weights = accuracy, copy.deepcopy(network.state_dict())
     network.load_state_dict(best_weights)
     gates, readout = network.export(np.zeros(1), np.ones(1))
-    return {"gates": gates[None], "readout": readout[None], "held_out": is_held_out - 1}
+    return {"gates": gates[None], "readout": readout[None]}

@@ -4,89 +4,126 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from action_recognition.base.arrays import Floats, NamedArrays
-from action_recognition.qtc.states import Observations
-from action_recognition.recognizers.lstm.features import normalized_ids, rich_features
+from action_recognition.base.arrays import Floats, NamedArrays, log_softmax
+from action_recognition.qtc.calculus import measure
+from action_recognition.qtc.observations import Observations, offsets
+from action_recognition.qtc.sequences import completed
+from action_recognition.qtc.settings import EncoderSettings
+from action_recognition.recognizers.features import features
+from action_recognition.recognizers.lessons import columns_of
 from action_recognition.recognizers.options import LearningOptions
+from action_recognition.recognizers.protocol import TENSES, waves
 
 
-class LstmRecognizer:
-    """Evidence is the mean log probability over a small ensemble, stepped side by side.
+class Cells:
+    """The LSTM layers of several networks, side by side, and their linear outputs.
 
-    The arrays, each with the networks along its first axis, are:
-
-    - `gates` (inputs + cells + 1, 4·cells): weights from input, output and a constant 1 to the
-      input, forget, candidate and output gates, in torch's order.
-    - `readout` (read + 1, 2·labels): for unfinished and finished actions. It reads the cells'
-      output and, unless the network is the paper's, that output's mean and maximum so far.
-
-    A run's memory holds all networks' cell states, outputs, their mean and maximum; then its age.
+    - `gates` (networks, inputs + cells + 1, 4·cells): weights from input, output and a constant 1
+      to the input, forget, candidate and output gates, in torch's order.
+    - `readout` (networks, cells + 1, outputs).
     """
 
-    def __init__(
-        self,
-        arrays: NamedArrays,
-        labels: Sequence[str | None],
-        options: LearningOptions,
-        network: int | None = None,
-    ) -> None:
-        """Outputs whose label is None are dropped. `network` picks one of the ensemble."""
-        self.labels = tuple(label for label in labels if label is not None)
-        self._calculus = options.calculus
-        self._symbols = options.calculus.symbol_table.astype(float)
-        self._sizes = arrays.get("sizes")
-        chosen = slice(None) if network is None else slice(network, network + 1)
-        gates, readout = arrays["gates"][chosen], arrays["readout"][chosen]
-        self._networks, self._cells = networks, cells = len(gates), gates.shape[-1] // 4
+    def __init__(self, gates: Floats, readout: Floats) -> None:
+        self._networks, self._cells = len(gates), gates.shape[-1] // 4
+        self.size = 2 * self._networks * self._cells
         # With sigmoid(x) = (1 + tanh(x/2))/2, one tanh serves all four gates.
-        gates = (gates * np.repeat([0.5, 0.5, 1, 0.5], cells)).astype(np.float32)
-        by_gate = gates.reshape(networks, -1, 4, cells).transpose(2, 0, 1, 3)
-        self._from_input, self._from_output, self._biases = (
-            part.copy() for part in np.split(by_gate, [-1 - cells, -1], axis=2)
-        )
-        readout = readout[..., np.tile([label is not None for label in labels], 2)] / networks
-        by_kind = readout[:, :-1].reshape(networks, -1, cells, readout.shape[-1]).swapaxes(0, 1)
-        self._readout = by_kind.reshape(-1, readout.shape[-1]).astype(np.float32)
-        self._readout_biases = readout[:, -1].sum(0, dtype=float)
+        gates = gates * np.repeat([0.5, 0.5, 1, 0.5], self._cells)
+        self._from_input = np.hstack(list(gates[:, : -1 - self._cells]))
+        self._from_output, self._biases = gates[:, -1 - self._cells : -1], gates[:, -1].ravel()
+        self._readout, self._readout_biases = np.split(readout.astype(float), [-1], 1)
 
-    def blank_memory(self) -> Floats:
-        kinds = np.repeat([0, 0, 0, -1], self._networks * self._cells)
-        return np.append(kinds, 0).astype(np.float32)
+    def excite(self, inputs: Floats) -> Floats:
+        return np.asarray(inputs @ self._from_input + self._biases)
 
-    def advance(self, memory: Floats, seen: Observations) -> Floats:
-        if self._sizes is None:
-            inputs = normalized_ids(seen.ids, self._calculus)
-        else:
-            inputs = rich_features(self._symbols[seen.ids], seen.measures, self._sizes)
-        return self.step(memory, inputs.astype(np.float32))
-
-    def step(self, memory: Floats, inputs: Floats) -> Floats:
-        """`advance`, given the network's (runs or 1, inputs)."""
-        # NumPy is far quicker on contiguous blocks, so the work is done on a rearranged copy.
-        state = self._by_kind(memory).copy()
-        cell, output, mean, peak = state[0], state[1], state[2], state[3]
-        age = memory[:, -1:] + 1
+    def step(self, memory: Floats, excited: Floats) -> tuple[Floats, Floats]:
+        """The new (pairs, size) memory, and (networks, pairs, outputs) logits."""
+        pairs, networks, cells = len(memory), self._networks, self._cells
+        cell, output = memory.reshape(pairs, 2, networks, cells).transpose(1, 2, 0, 3)
         gates = output @ self._from_output
-        gates += inputs @ self._from_input + self._biases
+        gates += excited.reshape(pairs, networks, -1).swapaxes(0, 1)
         np.tanh(gates, out=gates)
         opened = 0.5 * gates + 0.5
-        cell *= opened[1]
-        cell += opened[0] * gates[2]
-        np.multiply(opened[3], np.tanh(cell), out=output)
-        mean += (output - mean) / age
-        np.maximum(peak, output, out=peak)
-        memory = np.empty_like(memory)
-        self._by_kind(memory)[:] = state
-        memory[:, -1:] = age
-        return memory
+        cell = (
+            cell * opened[..., cells : 2 * cells]
+            + opened[..., :cells] * gates[..., 2 * cells : 3 * cells]
+        )
+        output = opened[..., 3 * cells :] * np.tanh(cell)
+        memory = np.concatenate([cell, output]).swapaxes(0, 1).reshape(pairs, -1)
+        return memory, output @ self._readout + self._readout_biases
 
-    def evidence(self, memory: Floats) -> Floats:
-        first = self._networks * self._cells
-        read = memory[:, first : first + len(self._readout)]
-        logits = (read @ self._readout + self._readout_biases).reshape(len(memory), 2, -1)
-        return np.asarray(logits - np.logaddexp.reduce(logits, -1, keepdims=True))
 
-    def _by_kind(self, memory: Floats) -> Floats:
-        """A (4, networks, runs, cells) view."""
-        shape = len(memory), 4, self._networks, self._cells
-        return memory[:, :-1].reshape(shape).transpose(1, 2, 0, 3)
+class LstmFilter:
+    """The mean probability over a small ensemble."""
+
+    def __init__(
+        self, cells: Cells, labels: Sequence[str | None], options: LearningOptions
+    ) -> None:
+        self.labels = tuple(label for label in labels if label is not None)
+        self._cells, self._options = cells, options
+        # What a forgotten label would get goes to "no action".
+        self._to_kept = np.zeros((1 + len(labels), 1 + len(self.labels)))
+        self._to_kept[:, 0] = 1
+        self._to_kept[columns_of(labels)] = np.eye(1 + len(self.labels))
+
+    def blank_memory(self) -> Floats:
+        return np.zeros(self._cells.size)
+
+    def observe(self, seen: Observations) -> Floats:
+        return self._cells.excite(inputs_of(seen, self._options))
+
+    def advance(self, memory: Floats, observed: Floats) -> tuple[Floats, Floats]:
+        memory, logits = self._cells.step(memory, observed)
+        odds = np.exp(logits).reshape(len(logits), len(memory), TENSES, -1)
+        odds /= odds.sum(-1, keepdims=True) * len(odds)
+        return memory, odds.sum(0) @ self._to_kept
+
+
+class PaperLstm:
+    """Names a whole sequence at its end. It has no "no action", so it ties that with its best."""
+
+    def __init__(
+        self, cells: Cells, labels: Sequence[str | None], settings: EncoderSettings
+    ) -> None:
+        self.labels = tuple(label for label in labels if label is not None)
+        self._cells, self._settings = cells, settings
+        self._kept = columns_of(labels)[1:] - 1
+
+    def review(self, sequences: Sequence[Observations]) -> Floats:
+        inputs = [paper_inputs(sequence, self._settings) for sequence in sequences]
+        owners = np.repeat(np.arange(len(inputs)), list(map(len, inputs)))
+        joined, memory = np.concatenate(inputs), np.zeros((len(inputs), self._cells.size))
+        logs = np.zeros((len(inputs), len(self._kept)))
+        for rows in waves(owners):
+            own = owners[rows]
+            memory[own], logits = self._cells.step(memory[own], self._cells.excite(joined[rows]))
+            logs[own] = log_softmax(logits[0][:, self._kept])
+        return np.hstack([logs.max(1, keepdims=True), logs])
+
+
+def inputs_of(seen: Observations, options: LearningOptions) -> Floats:
+    """(steps, FEATURES), of the quick velocities: a network does its own smoothing."""
+    between = offsets(seen.positions, seen.velocities, options.rate)
+    return features(measure(between, seen.velocities), options.sizes)
+
+
+def paper_inputs(seen: Observations, settings: EncoderSettings) -> Floats:
+    """(states, 1): the normalized ids."""
+    ids = completed(seen.ids[:, 0], settings.calculus, compress=settings.compress)
+    return np.asarray(ids[:, None] / (len(settings.calculus.states) - 1))
+
+
+def load(
+    arrays: NamedArrays,
+    labels: Sequence[str | None],
+    options: LearningOptions,
+    fold: int | None = None,
+) -> LstmFilter | PaperLstm:
+    """`fold` picks the network that never saw it. The paper's one network has seen them all."""
+    if options.preset == "paper":
+        return PaperLstm(cells_of(arrays), labels, options.settings)
+    return LstmFilter(cells_of(arrays, fold), labels, options)
+
+
+def cells_of(arrays: NamedArrays, fold: int | None = None) -> Cells:
+    chosen = slice(None) if fold is None else slice(fold, fold + 1)
+    return Cells(arrays["gates"][chosen], arrays["readout"][chosen])

@@ -6,55 +6,47 @@ import numpy as np
 from numpy.typing import NDArray
 
 from action_recognition.base.arrays import Floats
-from action_recognition.qtc.states import Observations
-from action_recognition.recognizers.lstm.features import rich_features
-from action_recognition.tracking.plane import Plane
+from action_recognition.qtc.calculus import PLANAR_SPEEDS, measure
+from action_recognition.qtc.observations import Observations
+from action_recognition.recognizers.features import Sizes, features
+from action_recognition.recognizers.options import LearningOptions
 
 # In steps.
 _CHANGE_WINDOWS = (3, 10)
 _TREND_WINDOWS = (7, 25)
 _COURSE_WINDOWS = (3, 8, 25)
 _SOFT_DEAD_BAND = 0.05  # of the typical speed
-_MIRROR_SIGNS = np.array([1, 1, 1, -1, -1, 1, 1, 1])
 
 Number = TypeVar("Number", bound=np.inexact[Any])
 
 
-def channels(seen: Observations, plane: Plane, sizes: Floats, *, mirrored: bool = False) -> Floats:
-    """(samples, channels). `sizes` are a typical distance and speed.
+def channels(seen: Observations, options: LearningOptions) -> Floats:
+    """(steps - 1, channels).
 
     A state's measures are smoothed against jitter, which hides quick shakes too. So speeds are also
     taken from one position to the next, and training finds out which of the two tell more.
     """
-    samples = np.flatnonzero(seen.measures[:, -1] > 0)  # inserted states take no time
-    if len(samples) < 2:
-        samples = np.array([-1, -1])
-    smooth, positions = seen.measures[samples[1:]], seen.positions[samples]
-    elapsed = np.maximum(smooth[:, -1:], 1e-6)
-    places = positions @ np.array([complex(*axis) for axis in plane.projected_axes])
-    if mirrored:
-        smooth, places = smooth * _MIRROR_SIGNS, places.conj()
-    velocities = np.diff(places, axis=0) / elapsed
-    offsets = (places[:, 1:] - places[:, :1])[:-1]
-    along = velocities * offsets.conj() / (np.abs(offsets) + 1e-300) * [-1, 1]
-    heights = (positions[:, :1] - positions[:, 1:]) @ plane.normal
-    climbs = np.diff(heights, axis=0) / elapsed
-    sharp = np.hstack([np.abs(offsets), along.real, along.imag, heights[1:], climbs, elapsed])
-    now = _features(sharp, sizes)
+    if seen.steps < 2:
+        seen = seen.select(np.zeros(2, int))
+    sizes, positions, smooth = options.sizes, seen.positions, seen.measures[1:]
+    sharp = np.diff(positions, axis=0) * options.rate
+    velocities = (sharp[..., 0] + 1j * sharp[..., 1]) / sizes.speed
+    now = _features(measure(positions[:-1, 1] - positions[:-1, 0], sharp), sizes)
     return np.hstack(
         [
             now,
             *(now - _recent_mean(now, window) for window in _CHANGE_WINDOWS),
             *(_recent_mean(now, window) for window in _TREND_WINDOWS),
-            *(_course(velocities / sizes[1], window) for window in _COURSE_WINDOWS),
+            *(_course(velocities, window) for window in _COURSE_WINDOWS),
             _features(smooth, sizes),
         ],
         dtype=np.float32,
     )
 
 
-def _features(measures: Floats, sizes: Floats) -> Floats:
-    return rich_features(np.tanh(measures[:, 1:5] / (_SOFT_DEAD_BAND * sizes[1])), measures, sizes)
+def _features(measures: Floats, sizes: Sizes) -> Floats:
+    symbols = np.tanh(measures[:, PLANAR_SPEEDS] / (_SOFT_DEAD_BAND * sizes.speed))
+    return np.hstack([features(measures, sizes), symbols])
 
 
 def _course(velocities: NDArray[np.complex128], window: int) -> Floats:

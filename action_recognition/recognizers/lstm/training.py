@@ -1,21 +1,13 @@
 """Trains the LSTM that the preset asks for. Only this call imports torch."""
 
-from collections.abc import Sequence
-
-from action_recognition.base.arrays import Ints, NamedArrays
+from action_recognition.base.arrays import NamedArrays
 from action_recognition.base.errors import MissingLibraryError
 from action_recognition.base.progress import Progress
-from action_recognition.qtc.states import Observations
+from action_recognition.recognizers.lessons import Lessons
 from action_recognition.recognizers.options import LearningOptions
 
 
-def learn(
-    sequences: Sequence[Observations],
-    targets: Ints,
-    folds: Ints,
-    options: LearningOptions,
-    progress: Progress,
-) -> NamedArrays:
+def learn(lessons: Lessons, options: LearningOptions, progress: Progress) -> NamedArrays:
     try:
         import torch
     except ImportError as error:
@@ -29,9 +21,11 @@ def learn(
     try:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(options.seed)
-            if options.preset == "paper":
-                network = paper.new_network(int(targets.max()) + 1)
-                return paper.train(network, sequences, targets, options, progress)
-            return ensemble.train(sequences, targets, folds, options, progress)
+            if options.preset != "paper":
+                return ensemble.train(lessons, options, progress)
+            sequences, classes, _ = lessons.spans
+            actions = [each for each, own in zip(sequences, classes, strict=True) if own]
+            network = paper.new_network(int(classes.max()))
+            return paper.train(network, actions, classes[classes > 0] - 1, options, progress)
     finally:
         torch.set_num_threads(threads)

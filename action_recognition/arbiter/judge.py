@@ -1,0 +1,54 @@
+"""The arbiter of one model: its recognizers, as they were weighed."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from action_recognition.arbiter.fusion import Vote, fuse
+from action_recognition.arbiter.priors import UNFITTED
+from action_recognition.arbiter.spotting import Timing
+from action_recognition.arbiter.verdicts import Followed, Verdict, span_votes
+from action_recognition.base.arrays import Floats
+from action_recognition.model.model import Model
+from action_recognition.qtc.observations import Observations
+from action_recognition.recognizers.protocol import NO_ACTION, TENSES, Filter
+
+
+class Judged(NamedTuple):
+    verdicts: list[Verdict]
+    votes: Mapping[str, Vote]
+
+
+class Judge:
+    def __init__(self, model: Model) -> None:
+        self.manifest = manifest = model.manifest
+        self.labels = manifest.class_labels
+        self.recognizers = model.recognizers()
+        self.filters = {name: x for name, x in self.recognizers.items() if isinstance(x, Filter)}
+        self._calibration = manifest.calibration or UNFITTED
+        self.timing = Timing(manifest, self._calibration)
+
+    def fuse_steps(self, beliefs: Mapping[str, Floats], steps: int) -> Floats:
+        """(steps, TENSES, 1 + labels) probabilities, from the filters that have answered."""
+        if not beliefs:
+            return np.tile(np.eye(1 + len(self.labels))[NO_ACTION], (steps, TENSES, 1))
+        votes = {name: Vote.of_beliefs(self.filters[name].labels, x) for name, x in beliefs.items()}
+        return np.exp(fuse(votes, self._calibration.steps, self.labels))
+
+    def judge_spans(
+        self,
+        sequences: Sequence[Observations],
+        beliefs: Mapping[str, Sequence[Followed]] | None = None,
+    ) -> Judged:
+        """The second look. `beliefs` are as `span_votes` takes them."""
+        if not self.labels:
+            return Judged([Verdict()] * len(sequences), {})
+        votes = span_votes(self.recognizers, sequences, self.timing.rate, beliefs)
+        return Judged(
+            self.verdicts(np.exp(fuse(votes, self._calibration.spans, self.labels))), votes
+        )
+
+    def verdicts(self, probabilities: Floats) -> list[Verdict]:
+        least = self._calibration.min_confidence
+        return [Verdict.of(self.labels, row, least) for row in probabilities.tolist()]

@@ -1,0 +1,47 @@
+"""The numbers that one demonstration cannot fit. A fit starts from them, and stays near them
+until there is evidence. They were chosen with `benchmarks/continuous.py` and `accuracy.py`.
+"""
+
+from collections.abc import Iterable
+
+from action_recognition.model.manifest import Calibration, Manifest, Pool, Pools
+from action_recognition.recognizers.registry import MEMBERS, SHORT_TERM
+
+WRONGLY_REJECTED = 0.07  # the greatest share of held-out demonstrations that may be unknown
+
+UNFITTED = Calibration(
+    steps=Pools(
+        Pool({"hmm": 0.3, "sa_pomdp": 0.5}, {"hmm": 0.3, "sa_pomdp": 0.5}, -1.0),
+        Pool(
+            {"hmm": 0.05, "lstm": 0.9, "sa_pomdp": 0.1},
+            {"hmm": 0.05, "lstm": 1.0, "sa_pomdp": 0.1},
+            -1.0,
+        ),
+    ),
+    spans=Pools(
+        Pool(
+            {"hmm": 0.25, "sa_pomdp": 0.3, "outline": 0.8},
+            {"hmm": 0.2, "sa_pomdp": 0.3, "outline": 1.0},
+            4.5,
+        ),
+        Pool(
+            {"hmm": 0.15, "lstm": 0.6, "sa_pomdp": 0.15, "outline": 0.3, "profile": 0.6},
+            {"hmm": 0.05, "lstm": 1.0, "sa_pomdp": 0.05, "outline": 0.3, "profile": 0.1},
+            2.0,
+        ),
+    ),
+    entry_cost=1.3,
+    break_weight=0.0,
+    min_confidence=0.4,
+)
+
+
+def naming_weights(manifest: Manifest) -> dict[str, float]:
+    """The say that each of the model's recognizers has in naming a finished action."""
+    names = list(filter(manifest.knows, MEMBERS))
+    pool = pool_for((manifest.calibration or UNFITTED).spans, names)
+    return {name: pool.naming.get(name, 0.0) for name in names}
+
+
+def pool_for(pools: Pools, names: Iterable[str]) -> Pool:
+    return pools.short_term if all(name in SHORT_TERM for name in names) else pools.full

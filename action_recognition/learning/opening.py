@@ -1,0 +1,32 @@
+"""Opens a stored model, and learns what it lacks."""
+
+import logging
+from pathlib import Path
+
+from action_recognition.base.errors import InputError
+from action_recognition.base.progress import Progress, silent
+from action_recognition.learning.training import relearn
+from action_recognition.model.model import Model
+from action_recognition.model.store import load_model, load_stored
+
+logger = logging.getLogger(__name__)
+
+
+def open_model(path: Path, progress: Progress = silent) -> Model:
+    """The file is left as it is, so that the release that wrote it can still read it."""
+    model = load_model(path)
+    if model.manifest.is_complete:
+        return model
+    logger.warning(
+        "%s is from an earlier release, so it is learned again from its demonstrations. To do "
+        "that once and for all: action-recognition train %s --model NEW.model",
+        *(path, path.name),
+    )
+    return relearn(load_stored(path), progress=progress)
+
+
+def open_taught_model(path: Path, progress: Progress = silent) -> Model:
+    model = open_model(path, progress)
+    if not model.labels:
+        raise InputError(f"{path} knows no action. Teach it one first.")
+    return model

@@ -1,0 +1,65 @@
+"""Live samples as a trial."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from action_recognition.base.arrays import Floats, Ints
+from action_recognition.base.errors import InputError
+from action_recognition.base.readings import SECOND, Vector
+from action_recognition.base.trials import Track, Trial
+
+_MAX_SPAN = 600 * SECOND
+
+
+class Sample(NamedTuple):
+    serial: int  # the order of arrival
+    stamp: int
+    trajector: Vector
+    landmark: Vector
+
+
+class Cut(NamedTuple):
+    stream: tuple[str, str]
+    trial: Trial
+    start: int
+    end: int
+
+
+def cut_of(by_stream: Mapping[tuple[str, str], Sequence[Sample]]) -> Cut:
+    """Of the one pair that has samples. Between them the objects rest."""
+    if len(by_stream) > 1:
+        names = ", ".join(f"pair {pair!r} track {track!r}" for pair, track in sorted(by_stream))
+        raise InputError(f"Several pairs come into question: {names}. Name the one to learn from.")
+    stream, samples = next(iter(by_stream.items()), (("", ""), ()))
+    if len(samples) < 2:
+        raise InputError(
+            "No motion was seen that could be taught. Check that the objects are tracked, and move "
+            "faster than the model's minimum speed."
+        )
+    stamps = np.array([sample.stamp for sample in samples])
+    start, end, period = int(stamps[0]), int(stamps[-1]), int(np.diff(stamps).min())
+    if period <= 0 or end - start > _MAX_SPAN:
+        raise InputError(
+            "That span is over ten minutes long, or its clock jumps. Teach a shorter one."
+        )
+    trajector = _track_behind(stamps, np.array([sample.trajector for sample in samples]), period)
+    landmark = _track_behind(stamps, np.array([sample.landmark for sample in samples]), period)
+    return Cut(stream, Trial(trajector=trajector, landmark=landmark), start, end)
+
+
+def _track_behind(stamps: Ints, samples: Floats, period: int) -> Track:
+    """Fixes, two a period, that resample to just these samples and one ahead of them.
+
+    Each sample is the mean over the period before its stamp. Taken as fixes they would be
+    smoothed a second time, and the demonstration would differ from the same motion seen live.
+    """
+    grid = np.arange(0, stamps[-1] - stamps[0] + 1, period)
+    means = np.column_stack([np.interp(grid, stamps - stamps[0], axis) for axis in samples.T])
+    means = np.pad(means, ((2, 1), (0, 0)), "reflect", reflect_type="odd")
+    edges = (means[:-1] + means[1:]) / 2
+    positions = np.empty((2 * len(edges) - 1, 3))
+    positions[::2] = edges
+    positions[1::2] = 2 * means[1:-1] - (edges[:-1] + edges[1:]) / 2
+    return Track(stamps[0] + (np.arange(len(positions)) - 4) * period // 2, positions)

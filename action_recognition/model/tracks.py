@@ -1,0 +1,35 @@
+"""A trial's tracks as the bytes that a model stores."""
+
+import numpy as np
+
+from action_recognition.base.arrays import NamedArrays
+from action_recognition.base.trials import LANDMARK, TRAJECTOR, Track, Trial
+from action_recognition.model.model import pack, unpack
+
+
+def pack_trial(trial: Trial) -> bytes:
+    arrays: NamedArrays = {}
+    for role, track in ((TRAJECTOR, trial.trajector), (LANDMARK, trial.landmark)):
+        arrays |= {f"{role}_stamps": track.stamps, f"{role}_positions": track.positions}
+    if trial.origin:
+        arrays["origin"] = np.array(trial.origin)
+    if trial.span:
+        arrays["span"] = np.array(trial.span, np.int64)
+    return pack(arrays)
+
+
+def unpack_trial(content: bytes, *, subject: str, label: str = "", name: str = "") -> Trial:
+    arrays = unpack(content)
+    trajector, landmark = (
+        Track(arrays[f"{role}_stamps"], arrays[f"{role}_positions"])
+        for role in (TRAJECTOR, LANDMARK)
+    )
+    return Trial(
+        trajector=trajector,
+        landmark=landmark,
+        name=name,
+        label=label,
+        subject=subject,
+        origin=str(arrays.get("origin", "")),
+        span=tuple(arrays["span"].tolist()) if "span" in arrays else None,
+    )

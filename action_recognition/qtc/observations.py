@@ -1,0 +1,100 @@
+"""What the recognizers see of a pair: arrays, with a row for each step."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from action_recognition.base.arrays import Bools, Floats, Ints
+from action_recognition.qtc.calculus import MEASURES, SIDE_SPEEDS, SPEEDS, measure, vertical_ids
+from action_recognition.qtc.settings import EncoderSettings
+from action_recognition.tracking.pairing import PairSample
+
+_MIRROR = np.array([1, -1, 1])
+_WIDTHS = np.cumsum([2, len(MEASURES), 6, 6, 1])
+WIDTH = int(_WIDTHS[-1])  # of `Observations.table`
+
+
+class Observations(NamedTuple):
+    """Positions and velocities are in the basis of the model's plane, the trajector's first."""
+
+    ids: Ints  # (steps, 2): of the QTC state, and of the vertical motion
+    measures: Floats  # (steps, MEASURES): behind the states, and so smoothed against jitter
+    positions: Floats  # (steps, 2, 3)
+    velocities: Floats  # (steps, 2, 3): the quick ones
+    rested: Floats  # (steps,): seconds since either object moved, as far as was known by then
+
+    @classmethod
+    def of_motion(
+        cls,
+        positions: Floats,
+        velocities: Floats,
+        rested: Floats,
+        settings: EncoderSettings,
+        dead_bands: Floats | None = None,
+    ) -> "Observations":
+        """`dead_bands` (steps, 2) are those that the trackers' noise called for."""
+        if dead_bands is None:
+            dead_bands = np.full((len(rested), 2), settings.tracking.min_speed)
+        measures = measure(offsets(positions, velocities, settings.tracking.rate), velocities)
+        ids = settings.calculus.ids(measures, dead_bands), vertical_ids(measures, dead_bands)
+        return cls(np.stack(ids, 1), measures, positions, velocities, rested)
+
+    @classmethod
+    def of_samples(
+        cls, samples: Sequence[PairSample], rested: Sequence[float], settings: EncoderSettings
+    ) -> "Observations":
+        motions = [motion for sample in samples for motion in sample]
+        rows = [(*x.position, *x.velocity, *x.quick_velocity, x.dead_band) for x in motions]
+        table = np.reshape(rows, (-1, 2, 10))
+        vectors = table[..., :9].reshape(-1, 2, 3, 3) @ settings.plane.basis
+        positions, smooth, quick = vectors.transpose(2, 0, 1, 3)
+        seen = cls.of_motion(positions, smooth, np.array(rested), settings, table[..., 9])
+        return seen._replace(velocities=quick)
+
+    @classmethod
+    def joined(cls, parts: Iterable["Observations"]) -> "Observations":
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    @classmethod
+    def of_table(cls, table: Floats) -> "Observations":
+        ids, measures, *vectors, rested = np.hsplit(table, _WIDTHS[:-1])
+        positions, velocities = (each.reshape(-1, 2, 3) for each in vectors)
+        return cls(ids.astype(int), measures, positions, velocities, rested[:, 0])
+
+    @property
+    def table(self) -> Floats:
+        """(steps, WIDTH): all of it side by side."""
+        vectors = self.positions.reshape(-1, 6), self.velocities.reshape(-1, 6)
+        return np.concatenate([self.ids, self.measures, *vectors, self.rested[:, None]], 1)
+
+    @property
+    def steps(self) -> int:
+        return len(self.rested)
+
+    @property
+    def speeds(self) -> Floats:
+        """(steps, 2): of each object."""
+        return np.asarray(np.sqrt(np.square(self.measures[:, SPEEDS]).reshape(-1, 3, 2).sum(1)))
+
+    def select(self, index: slice | Ints | Bools) -> "Observations":
+        return Observations._make(column[index] for column in self)
+
+    def with_rest(self, steps: int) -> "Observations":
+        """Followed by so many steps without speed."""
+        longer = self.select(np.minimum(np.arange(self.steps + steps), self.steps - 1))
+        longer.velocities[self.steps :] = longer.measures[self.steps :, SPEEDS] = 0
+        return longer
+
+    def mirrored(self) -> "Observations":
+        """With left and right exchanged, in all but the ids."""
+        measures = self.measures.copy()
+        measures[:, SIDE_SPEEDS] *= -1
+        positions, velocities = self.positions * _MIRROR, self.velocities * _MIRROR
+        return self._replace(measures=measures, positions=positions, velocities=velocities)
+
+
+def offsets(positions: Floats, velocities: Floats, rate: float) -> Floats:
+    """(steps, 3): from the trajector to the landmark, at the start of each step."""
+    earlier = positions - velocities / rate
+    return np.asarray(earlier[:, 1] - earlier[:, 0])

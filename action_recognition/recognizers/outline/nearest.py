@@ -1,0 +1,44 @@
+"""Keeps the demonstrations' outlines, and finds the nearest one of each class."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from action_recognition.base.arrays import Floats, NamedArrays, squared_distances
+from action_recognition.qtc.observations import Observations
+from action_recognition.recognizers.options import LearningOptions
+from action_recognition.recognizers.outline.coordinates import mirrored, outline
+from action_recognition.recognizers.outline.symmetry import has_both_sides, spacings
+
+MAX_KEPT = 64  # demonstrations a class
+_TO_LOG_SCORES = 3.0
+
+
+class OutlineReviewer:
+    """A class's score falls with the distance to its nearest demonstration. "No action" has 0."""
+
+    def __init__(
+        self, classes: Mapping[str, NamedArrays], background: NamedArrays, options: LearningOptions
+    ) -> None:
+        self.labels = tuple(classes)
+        self._options = options
+        kept = [own["outlines"].astype(float) for own in classes.values()]
+        known = [np.vstack([own, mirrored(own)]) if has_both_sides(own) else own for own in kept]
+        self._points = np.concatenate(known)
+        self._firsts = np.cumsum([0, *map(len, known[:-1])])
+
+    def review(self, sequences: Sequence[Observations]) -> Floats:
+        outlines = np.array([outline(sequence, self._options) for sequence in sequences])
+        nearest = np.minimum.reduceat(squared_distances(outlines, self._points), self._firsts, 1)
+        return np.pad(-_TO_LOG_SCORES * np.sqrt(nearest), ((0, 0), (1, 0)))
+
+
+def learn(
+    known: NamedArrays | None, sequences: Sequence[Observations], options: LearningOptions
+) -> NamedArrays:
+    kept = list(known["outlines"]) if known else []
+    for sequence in sequences:
+        kept.append(outline(sequence, options).astype(np.float32))
+        if len(kept) > MAX_KEPT:
+            del kept[int(spacings(np.array(kept, dtype=float)).argmin())]  # the least missed
+    return {"outlines": np.array(kept)}
