@@ -4,31 +4,30 @@ import pytest
 
 from action_recognition.learning.training import train_model
 from action_recognition.model.choices import Choices
-from action_recognition.model.store import Stored, create_model
+from action_recognition.model.store import create_model
 from action_recognition.recordings.simulator.performances import simulate_trials
 from action_recognition.recordings.tables.trial_tables import read_trials
 
 
-def numbered(trials):
-    return dict(enumerate(trials, start=1))
+def quick_stored(trials, **choices):
+    """With no LSTM."""
+    return train_model(trials, Choices(**choices), long_term=False).stored
 
 
 def quick_model(trials, **choices):
-    """With no LSTM."""
-    return train_model(numbered(trials), Choices(**choices), long_term=False).model
+    return quick_stored(trials, **choices).model
 
 
 def _trained(trials, folder, **choices):
-    demonstrations = numbered(trials)
-    model = train_model(demonstrations, Choices(**choices)).model
-    create_model(folder / "trained.model", Stored(model, demonstrations))
-    return model, folder / "trained.model"
+    trained = train_model(trials, Choices(**choices))
+    create_model(folder / "trained.model", trained.stored)
+    return trained.model, folder / "trained.model"
 
 
 @pytest.fixture(scope="session")
 def _simulated(tmp_path_factory):
     trials = simulate_trials(performers=range(12), repetitions=2)
-    return _trained(trials, tmp_path_factory.mktemp("simulated"), epochs=30)
+    return _trained(trials, tmp_path_factory.mktemp("simulated"))
 
 
 @pytest.fixture(scope="session")
