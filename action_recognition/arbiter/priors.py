@@ -31,6 +31,7 @@ UNFITTED = Calibration(
         ),
     ),
     entry_cost=1.3,
+    lean=1.0,
     break_weight=0.0,
     min_confidence=0.4,
 )

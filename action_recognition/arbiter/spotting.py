@@ -20,7 +20,6 @@ _LEAST_SHARE, _LEAST_TIME = (
     0.4,
     (0.2, 0.8),
 )  # of the shortest demonstration; in seconds
-_LEAN = 1.0
 _END_MARGIN, _FIRST_MARGIN = 0.2, 0.8
 _PAUSE_MARGIN = 1.3
 _STILL = 0.5  # an action that rests for more of its time may rest for ever
@@ -33,7 +32,7 @@ class Timing:
 
     def __init__(self, manifest: Manifest, calibration: Calibration) -> None:
         entry_cost, self._break_weight = calibration.entry_cost, calibration.break_weight
-        settings = manifest.settings
+        settings, self._lean = manifest.settings, calibration.lean
         self.rate = rate = settings.tracking.rate
         self.hindsight, self.lag = hindsight_steps(rate), round(_LAG * rate)
         norms = [manifest.classes[label].norms for label in manifest.class_labels]
@@ -68,7 +67,7 @@ class Timing:
     def scores(self, beliefs: Floats, rested: Floats, tense: int = EARLIER) -> Floats:
         """For the decoder, from fused (steps, TENSES, 1 + labels) beliefs and the rest by now."""
         scores = np.log(beliefs[:, tense] + _LEAST_BELIEF)
-        scores[:, 1:] += _LEAN
+        scores[:, 1:] += self._lean
         rested = rested[:, None] - HINDSIGHT * (tense == EARLIER)
         pausing = scores[:, :1] - self._pause_costs
         np.maximum(scores, pausing, out=scores, where=(rested > 0) & (rested <= self.pauses))

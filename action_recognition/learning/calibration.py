@@ -25,8 +25,9 @@ from action_recognition.recognizers.lessons import IGNORED, Lessons, Streams
 from action_recognition.recognizers.protocol import EARLIER, NO_ACTION, hindsight_steps
 
 _PRIOR_DEMONSTRATIONS = 10  # that the unfitted numbers count for
-_ENTRY_FACTORS = (1, 0.6, 1.6)  # that are tried on the unfitted entry cost
-_BREAK_WEIGHT = 3.0  # that is tried
+# Tried on the unfitted decoder: factors of its entry cost, additions to its lean, break weights.
+_TRIED = (1.0, 1.6), (0.0, 1.0), (0.0, 3.0)
+_IDLE_WEIGHT = 0.7
 _MAX_PROPOSALS = 300
 _MAX_SPANS = 800  # more would not move a few weights
 # A proposed span is an action that fills this share of it, or else none if background fills that.
@@ -82,22 +83,35 @@ def _fit_steps(streams: Streams, scores: Mapping[str, Floats], rate: float, trus
 def _fit_decoder(
     streams: Streams, probabilities: Floats, manifest: Manifest, trust: float
 ) -> tuple[Calibration, list[Segment]]:
-    """The decoder's settings with the best event F1, and the spans that they propose."""
-    numbers: Ints = np.cumsum(streams.is_end) - streams.is_end  # of the demonstration, or the next
+    """The decoder's settings that cut the streams best, and the spans that they propose."""
     rested = streams.seen.rested[streams.later(hindsight_steps(manifest.options.rate))]
     tried = []
-    for break_weight, factor in product((0.0, _BREAK_WEIGHT * trust), _ENTRY_FACTORS):
-        entry_cost = UNFITTED.entry_cost * factor**trust
+    for entry_factor, added_lean, break_weight in product(*_TRIED):
         decoding = UNFITTED._replace(
-            entry_cost=round(entry_cost, 4), break_weight=round(break_weight, 4)
+            entry_cost=round(UNFITTED.entry_cost * entry_factor**trust, 4),
+            lean=round(UNFITTED.lean + added_lean * trust, 4),
+            break_weight=round(break_weight * trust, 4),
         )
         found = spot(Timing(manifest, decoding), streams.owners, probabilities, rested)
-        judged = [(x, _truth_of(streams.classes[x.start : x.stop])) for x in found]
-        hits = {numbers[(x.start + x.stop) // 2] for x, truth in judged if x.column == truth}
-        events = sum(truth != IGNORED for _, truth in judged) + streams.is_end.sum()
-        tried.append((2 * len(hits) / (events or 1), decoding, found))
+        tried.append((_cutting_f1(found, streams), decoding, found))
     _, decoding, found = max(tried, key=lambda each: each[0])
     return decoding, found[:: 1 + len(found) // _MAX_PROPOSALS]
+
+
+def _cutting_f1(found: Sequence[Segment], streams: Streams) -> float:
+    """Event F1 at an overlap of a half, whatever the labels: naming is the second look's work.
+
+    So is rejecting, and a span that holds no action counts for less than one that is cut badly.
+    """
+    numbers: Ints = (1 + np.cumsum(streams.is_end) - streams.is_end) * (streams.classes > 0)
+    lengths, hits, wrong = np.bincount(numbers), 0, 0.0
+    for _, start, stop in found:
+        shared = np.bincount(numbers[start:stop], minlength=len(lengths))
+        overlap = (shared / (stop - start + lengths - shared))[1:].max(initial=0)
+        hits += overlap > 0.5
+        is_idle = _truth_of(streams.classes[start:stop]) == NO_ACTION
+        wrong += _IDLE_WEIGHT if is_idle else 0 < overlap <= 0.5
+    return float(2 * hits / (hits + wrong + np.count_nonzero(lengths[1:]) or 1))
 
 
 def _judged(held_out: HeldOut, proposals: Sequence[Segment]) -> Cases:

@@ -138,11 +138,14 @@ class Generator:
         return np.asarray(courses * paces[..., None] + self._rest(steps))
 
     def _rest(self, steps: int) -> Floats:
-        """Jitter: part of what is left of a demonstration's velocities once they are smoothed."""
-        velocities = self._any().velocities
+        """Part of a demonstration's jitter and, half the time, a sway within the dead band."""
+        random, velocities = self._random, self._any().velocities
         rough = np.diff(velocities, 2, 0) if len(velocities) > 2 else 0 * velocities
-        usual = np.median(np.abs(rough), 0)
-        return self._random.normal(0, usual * self._random.random() ** 2, (steps, 2, 3))
+        jitter = random.normal(0, np.median(np.abs(rough), 0) * random.random() ** 2, (steps, 2, 3))
+        angles = np.arange(steps)[:, None, None] / self._rate * random.uniform(1, 5, (2, 3))
+        sway = np.sin(angles + random.uniform(0, 7, (2, 3))) * [1, 1, self._options.sizes.has_height]
+        strength = random.uniform(-0.9, 0.9, (2, 1)).clip(0) * self._options.settings.tracking.min_speed
+        return np.asarray(jitter + strength * sway)
 
     def _offset(self) -> Floats:
         sizes = self._options.sizes

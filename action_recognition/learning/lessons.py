@@ -23,11 +23,11 @@ from action_recognition.recognizers.protocol import NO_ACTION
 _SOME_MOTION = 5.0  # seconds in recorded background; then it says what is no action
 _ENOUGH_MOTION = 20.0  # seconds in recorded background; then none is generated
 _SURROUNDINGS, _MOST_FOR_ONE = 100, 12  # generated around all demonstrations, and around each
-_CHAINED = 0.4  # the chance that another demonstration follows at once
+_CHAINED = 0.5  # the chance that another demonstration follows at once
 _NEAR_MISSES, _AIMLESS = 120, 80
 _TOO_FEW = 3  # demonstrations of a class; each network needs them all
 _MAX_DEMONSTRATIONS = 2400
-_IDLE_SPANS = 0.4, 40, 240  # as a share of the demonstrations; the fewest and the most
+_IDLE_SPANS = 0.8, 40, 200  # as a share of the demonstrations; the fewest and the most
 
 
 def prepare_lessons(

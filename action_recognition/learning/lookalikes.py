@@ -70,7 +70,7 @@ class Lookalikes:
             own_ends = end_speeds(self._speeds[some[:, None] + np.arange(length)])
             squares[(own_ends[:, None] > ends + _END_MARGIN).any(2)] = np.inf
             # Nor is it, if an object stands still that moves in the action.
-            is_still = (self._ways[some + length] - self._ways[some]) / length < dead_band / 2
+            is_still = (self._ways[some + length] - self._ways[some]) / length < dead_band
             squares[(is_still[:, None] & (speeds > 1.5 * dead_band)).any(2)] = np.inf
             alike = some[squares.min(1) < self._radii[some] ** 2]
             marks[alike] += 1

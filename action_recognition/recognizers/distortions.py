@@ -49,7 +49,7 @@ class Distortions(NamedTuple):
         shifts[:, :2] += normal(_CLEARANCE, 2) * clearances[:, None]
         speeds = np.linalg.norm(vectors[:, :, 1:], axis=3).mean(1) + 1e-30
         lags = np.minimum(speeds.max(1, keepdims=True) / speeds, _MAX_HURRY)
-        lags[speeds < options.settings.tracking.min_speed] = 1
+        lags[speeds < 1.5 * options.settings.tracking.min_speed] = 1
         hurry = random.uniform(1 - 1 / _HURRIED, 1, count).clip(0) * is_staged * min(1, strength)
         gains = np.exp(normal(_SPEED, 2)) * lags ** hurry[:, None]
         every = maps, shifts[:, None], gains[:, None, :, None]

@@ -20,9 +20,9 @@ from action_recognition.recognizers.protocol import NO_ACTION, TENSES, hindsight
 
 _CELLS = 40  # half as many again for over 16 labels
 _BATCH = 24
-_EPOCHS = 60
-# Updates of each network: those for one demonstration, and the most for up to 12 labels.
-_FIRST_UPDATES, _MOST_UPDATES = 200, 450
+_EPOCHS = 130
+# Updates of each network: those for one demonstration, and the most.
+_FIRST_UPDATES, _MOST_UPDATES = 220, 700
 _MIN_UPDATES = 60  # if epochs are given
 _LEARNING_RATE, _WEIGHT_DECAY = 0.018, 0.05
 _DROPOUT, _SMOOTHING = 0.15, 0.02
@@ -97,8 +97,7 @@ def _updates(lessons: Lessons, options: LearningOptions) -> int:
     demonstrations = int(np.count_nonzero(lessons.spans.classes))
     if options.epochs:
         return max(_MIN_UPDATES, options.epochs * demonstrations // _BATCH)
-    most = _MOST_UPDATES * max(len(lessons.is_two_sided) - 1, 12) // 12
-    return min(_FIRST_UPDATES + _EPOCHS * demonstrations // _BATCH, most)
+    return min(_FIRST_UPDATES + _EPOCHS * demonstrations // _BATCH, _MOST_UPDATES)
 
 
 def _endings(wanted: Floats, streams: Streams, tolerance: int) -> Floats:
