@@ -9,21 +9,24 @@ from action_recognition.learning.teaching.history import History
 from action_recognition.learning.teaching.trainer import Trainer
 from action_recognition.model.choices import Choices
 from action_recognition.model.model import Model
+from action_recognition.model.store import load_stored
 from action_recognition.pipeline.streams import Pipeline, final_events
-from action_recognition.qtc.states import QtcState
+from action_recognition.qtc.states import EpisodeStates
+from action_recognition.qtc.steps import Steps
 from action_recognition.recordings.simulator.performances import (
     simulate_stream,
     simulate_trials,
     simulate_wandering,
 )
 from action_recognition.tracking.pairing import sample_trial
-from support.streams import join_with_rests, labels_of, paused, retimed
+from support.streams import join_with_rests, labels_of, make_trial, paused, retimed
 
 TRIALS = {trial.label: trial for trial in simulate_trials(performers=[0], repetitions=1)}
 
 
 def states_of(stream):
-    return [x for x in Pipeline(Model()).run(stream.fixes()) if isinstance(x, QtcState)]
+    episodes, outputs = EpisodeStates(), Pipeline(Model()).run(stream.fixes())
+    return [state for x in outputs if isinstance(x, Steps) for state in episodes.push(x)]
 
 
 STREAM, SPANS = simulate_stream(performer=0, actions=["jumps_over", "circles_around"], rest=2)
@@ -111,15 +114,24 @@ class Live:
 
     def __init__(self, path):
         self.pipeline = Pipeline(Model())
-        self.trainer = Trainer(path, Choices(), self.pipeline.use)
+        self.trainer = Trainer(path, Choices(), self._use)
         self.now = 0
+
+    def _use(self, model, renew_before):
+        self.follow(self.pipeline.use(model, renew_before))
+
+    def follow(self, outputs):
+        """Returns the labels of the final events."""
+        outputs = list(outputs)
+        for output in outputs:
+            if isinstance(output, Steps):
+                self.trainer.history.push_steps(output)
+        return labels_of(final_events(outputs))
 
     def perform(self, trial, rest=4):
         stream = retimed(join_with_rests([trial], rest=rest)[0], shift=self.now)
         self.now = int(stream.trajector.stamps[-1]) + 3 * SECOND
-        outputs = list(self.pipeline.run(stream.fixes()))
-        fed([output for output in outputs if isinstance(output, QtcState)], self.trainer.history)
-        return labels_of(final_events(outputs))
+        return self.follow(self.pipeline.run(stream.fixes()))
 
     def teach(self, trial):
         serial = self.trainer.history.serial
@@ -147,6 +159,33 @@ def test_a_slow_action_first_or_a_fast_one_first_ends_the_same(tmp_path):
         manifests.append(live.trainer.model.manifest)
 
     assert manifests[0].settings == manifests[1].settings
+
+
+def test_a_still_demonstration_stays_whole_when_the_model_changes_meanwhile(tmp_path):
+    live = Live(tmp_path / "live.model")
+    live.perform(TRIALS["pushes"])
+    push, serial = modes.last_episode(live.trainer.history)(), live.trainer.history.serial
+    fixes = list(make_trial(np.arange(100, 106, 0.04), (0.1, 0), (0, 0)).fixes())
+
+    for number, fix in enumerate(fixes):
+        if number == len(fixes) // 2:
+            live.trainer.teach(push, "pushes")
+        live.follow(live.pipeline.push(fix))
+
+    still = modes.since(live.trainer.history, serial)()
+    assert (still.end - still.start) / SECOND == pytest.approx(6, abs=0.5)
+
+
+def test_the_surroundings_are_kept_though_tracking_has_begun_anew(tmp_path):
+    live = Live(tmp_path / "live.model")
+    live.perform(TRIALS["pushes"], rest=2)
+    seconds = live.now / SECOND - 1.5 + np.arange(0, 2, 0.04)
+    live.follow(live.pipeline.run(make_trial(seconds, (0.3, 0), (0, 0)).fixes()))
+
+    live.trainer.teach(modes.last_episode(live.trainer.history)(), "pushes")
+
+    around = [np.ptp(piece.span) / SECOND for piece in load_stored(live.trainer.path).background]
+    assert around == pytest.approx([2, 2], abs=0.5)
 
 
 def test_a_demonstration_resamples_to_the_positions_that_were_seen():

@@ -39,7 +39,8 @@ class History:
         for row, run, place in steps.rows():
             self.serial += 1
             trajector, landmark = map(tuple, positions[row])
-            self._surroundings.push(run, Sample(self.serial, place.stamp, trajector, landmark))
+            sample = Sample(self.serial, place.stamp, trajector, landmark)
+            self._surroundings.push(run, steps.revision, sample)
         for state in self._states.push(steps):
             self.push(state)
 
@@ -71,8 +72,8 @@ class History:
     ) -> Cut:
         """The kept samples of these episodes or, if they are only a twitch, those of the rest."""
         moving = samples_of(episodes, keep)
-        seen = self._surroundings.latest_runs(keep)
-        seen = {stream: own for stream, own in seen.items() if _matches(stream, pair, track)}
+        stretches = self._surroundings.stretches(keep).items()
+        seen = {stream: own[-1] for stream, own in stretches if _matches(stream, pair, track)}
         is_still = all(
             stream in seen and is_twitch(_seconds(own), _seconds(seen[stream]))
             for stream, own in moving.items()

@@ -14,35 +14,53 @@ from action_recognition.qtc.steps import Run
 
 MAX_STEPS = 60_000  # of all pairs together
 _AROUND = 4 * SECOND
+_HANDOVER = SECOND  # the longest that a change of model leaves a pair without steps
 
 
 class _Step(NamedTuple):
     run: Run
+    revision: str
     sample: Sample
+
+    def follows(self, before: "_Step") -> bool:
+        """A new model begins a new run, though the tracking goes on."""
+        return self.run == before.run or (
+            self.revision != before.revision
+            and self.run.frame == before.run.frame
+            and 0 < self.sample.stamp - before.sample.stamp <= _HANDOVER
+        )
 
 
 class Surroundings:
     def __init__(self) -> None:
         self._steps: deque[_Step] = deque(maxlen=MAX_STEPS)
 
-    def push(self, run: Run, sample: Sample) -> None:
-        self._steps.append(_Step(run, sample))
+    def push(self, run: Run, revision: str, sample: Sample) -> None:
+        self._steps.append(_Step(run, revision, sample))
 
-    def latest_runs(self, keep: Callable[[Sample], bool]) -> dict[tuple[str, str], list[Sample]]:
-        """For each pair, the kept samples of the last run that has any."""
-        by_run: dict[Run, list[Sample]] = {}
-        for run, sample in self._steps:
-            if keep(sample):
-                by_run.setdefault(run, []).append(sample)
-        return {run.stream: samples for run, samples in by_run.items()}
+    def stretches(
+        self, keep: Callable[[Sample], bool]
+    ) -> dict[tuple[str, str], list[list[Sample]]]:
+        """For each pair, the kept samples of each stretch of unbroken tracking, oldest first."""
+        stretches: dict[tuple[str, str], list[list[Sample]]] = {}
+        latest: dict[tuple[str, str], _Step] = {}
+        for step in self._steps:
+            if keep(step.sample):
+                stream = step.run.stream
+                if stream not in latest or not step.follows(latest[stream]):
+                    stretches.setdefault(stream, []).append([])
+                stretches[stream][-1].append(step.sample)
+                latest[stream] = step
+        return stretches
 
     def around(self, cut: Cut, earliest: int, latest: int) -> Trial:
         """The cut's trial, with the seconds around it as background if they are still at hand."""
         start, stop = max(earliest, cut.start - _AROUND), min(latest, cut.end + _AROUND)
-        samples = self.latest_runs(lambda x: start <= x.stamp <= stop).get(cut.stream, [])
-        if not samples or not samples[0].stamp <= cut.start < cut.end <= samples[-1].stamp:
+        near = self.stretches(lambda x: start <= x.stamp <= stop).get(cut.stream, [])
+        holding = [x for x in near if x[0].stamp <= cut.start and cut.end <= x[-1].stamp]
+        if not holding:
             return cut.trial
-        _, whole, first, last = cut_of({cut.stream: samples})
+        _, whole, first, last = cut_of({cut.stream: holding[-1]})
         digest = hashlib.sha256(whole.trajector.positions.tobytes()).hexdigest()
         like = replace(whole, origin=f"{LIVE}{first}-{digest[:16]}")
         # A step is the mean of the period before it, and its speed needs the steps before that.
