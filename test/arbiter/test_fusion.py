@@ -1,28 +1,60 @@
 import numpy as np
 import pytest
 
-from action_recognition.arbiter.fusion import fit_weights, fuse, scores
+from action_recognition.arbiter.fusion import Vote, bounded, fuse, pooled
+from action_recognition.base.arrays import log_softmax
+from action_recognition.learning.pools import Cases, fit_pools
+from action_recognition.model.manifest import Pool, Pools
+
+HALVES = {"hmm": 0.5, "lstm": 0.5}
+EVEN = Pools(Pool({"hmm": 1.0}, {"hmm": 1.0}, 0.0), Pool(HALVES, HALVES, 0.0))
+
+
+def test_one_recognizer_with_all_the_weight_is_taken_at_its_word():
+    fused = fuse({"hmm": Vote("ab", np.log([0.5, 0.1, 0.4]))}, EVEN, "ab")
+
+    assert np.exp(fused) == pytest.approx([0.5, 0.1, 0.4])
 
 
 def test_a_recognizer_does_not_vote_against_a_label_it_has_not_learned():
-    votes = np.log([[0.2, 0.2, 0.6], [1, 1 / 3, np.nan]])
+    votes = {
+        "hmm": Vote("abc", np.log([0.1, 0.15, 0.15, 0.6])),
+        "lstm": Vote("ab", np.log([0.25, 0.675, 0.075])),
+    }
 
-    fused = fuse(votes, np.ones(2))
-
-    assert np.exp(fused) == pytest.approx([0.3, 0.1, 0.6])
+    assert np.exp(fuse(votes, EVEN, "abc")) == pytest.approx([0.1, 0.225, 0.075, 0.6])
 
 
 def test_a_recognizer_that_rejects_everything_favours_nothing():
-    assert scores(np.full(3, -np.inf), 10).tolist() == [0, 0, 0]
+    assert np.exp(log_softmax(bounded(np.full(4, -np.inf)))) == pytest.approx([0.25] * 4)
 
 
-def test_weight_goes_to_whoever_is_right_and_calibrates_the_result():
+@pytest.fixture(scope="module")
+def cases():
+    """For a signal of 1 in unit noise, the log posterior is the score itself."""
     random = np.random.default_rng(0)
-    truth = random.integers(4, size=3000)
-    # For a signal of 1 in unit noise, the log posterior is the vote itself.
-    informed = np.eye(4)[truth] + random.normal(size=(3000, 4))
+    truth = random.integers(4, size=5000)
+    noise, informed = random.normal(size=(2, 5000, 4))
+    return Cases({"hmm": noise, "lstm": informed + np.eye(4)[truth]}, truth)
 
-    weights = fit_weights({"hmm": random.normal(size=(3000, 4)), "lstm": informed}, truth)
 
-    assert weights["hmm"] < 0.05
-    assert weights["lstm"] == pytest.approx(1, abs=0.1)
+def test_weight_goes_to_whoever_is_right_and_calibrates_the_result(cases):
+    pool = fit_pools(cases, cases, EVEN, trust=1).full
+
+    for weights in (pool.naming, pool.detecting):
+        assert weights["hmm"] < 0.08
+        assert weights["lstm"] == pytest.approx(1, abs=0.12)
+    fused = np.exp(pooled(cases.scores, pool))
+    assert fused.sum(1) == pytest.approx(1)
+    assert fused.max(1).mean() == pytest.approx(np.mean(fused.argmax(1) == cases.truth), abs=0.03)
+
+
+def test_the_short_term_pool_is_fitted_without_the_long_term_memory(cases):
+    pool = fit_pools(cases, cases, EVEN, trust=1).short_term
+
+    assert pool.naming.keys() == pool.detecting.keys() == {"hmm"}
+    assert np.exp(pooled(cases.scores, pool))[:, 0].mean() == pytest.approx(0.25, abs=0.03)
+
+
+def test_with_no_trust_the_unfitted_weights_stay(cases):
+    assert fit_pools(cases, cases, EVEN, trust=0) == EVEN

@@ -7,7 +7,9 @@ from action_recognition.arbiter.outputs import ActionEvent
 from action_recognition.base.readings import SECOND
 from action_recognition.evaluation.events import match_events
 from action_recognition.model.model import Model
+from action_recognition.pipeline import recognizer_stage
 from action_recognition.pipeline.streams import Pipeline
+from action_recognition.recognizers.protocol import NO_ACTION, TENSES
 from action_recognition.recordings.simulator.performances import (
     ACTIONS,
     simulate_stream,
@@ -17,13 +19,15 @@ from action_recognition.recordings.simulator.performances import (
 from support.models import quick_model
 from support.streams import join_with_rests, labels_of, paused, recognize
 
+UNBROKEN, UNBROKEN_SPANS = simulate_stream(
+    performer=20, actions=np.random.default_rng(0).permutation(ACTIONS * 5).tolist(), rest=0
+)
+
 
 @pytest.fixture(scope="module")
 def back_to_back(simulated_model):
-    actions = np.random.default_rng(0).permutation(ACTIONS * 5).tolist()
-    stream, spans = simulate_stream(performer=20, actions=actions, rest=0)
-    outputs = Pipeline(simulated_model).run(stream.fixes())
-    return [output for output in outputs if isinstance(output, ActionEvent)], spans
+    outputs = Pipeline(simulated_model).run(UNBROKEN.fixes())
+    return [output for output in outputs if isinstance(output, ActionEvent)], UNBROKEN_SPANS
 
 
 def test_actions_back_to_back_are_found_as_they_end(back_to_back):
@@ -33,21 +37,31 @@ def test_actions_back_to_back_are_found_as_they_end(back_to_back):
     assert np.median([event.decided - span.end for event, span in match.right]) < 2 * SECOND
 
 
-def test_each_action_has_one_final_event_and_at_most_one_early(back_to_back):
+def test_each_action_has_one_final_event_which_is_its_last(back_to_back):
     events, _ = back_to_back
-    counts = {
-        final: Counter((x.episode, x.number) for x in events if x.final == final)
-        for final in (False, True)
-    }
+    finals = Counter((x.episode, x.number) for x in events if x.final)
+    lasts = {(x.episode, x.number): x for x in events}
 
-    assert set(counts[True].values()) == set(counts[False].values()) == {1}
-    assert counts[False].keys() <= counts[True].keys()
+    assert set(finals.values()) == {1}
+    assert all(event.final for event in lasts.values())
+    assert len(events) > len(lasts)
 
 
-def test_aimless_wandering_gives_at_most_one_action_a_minute(simulated_model):
+def test_with_the_filters_silenced_no_action_is_found_in_unbroken_motion(
+    simulated_model, monkeypatch
+):
+    def no_action(recognizer, memory, owners, seen):
+        return np.tile(np.eye(1 + len(recognizer.labels))[NO_ACTION], (seen.steps, TENSES, 1))
+
+    monkeypatch.setattr(recognizer_stage, "run_filter", no_action)
+
+    assert set(labels_of(recognize(simulated_model, UNBROKEN))) == {"unknown"}
+
+
+def test_aimless_wandering_gives_next_to_no_action(simulated_model):
     events = recognize(simulated_model, simulate_wandering(seconds=240, seed=1))
 
-    assert len(match_events(events, []).false) <= 4
+    assert len(match_events(events, []).false) <= 1
 
 
 @pytest.mark.parametrize("taught_pause", [0, 2.0])
@@ -65,6 +79,19 @@ def test_a_pause_inside_an_action_does_not_split_it(taught_pause):
 
     assert labels_of(events) == ["circles_around"]
     assert match_events(events, spans).f1 == 1
+
+
+def test_one_demonstration_with_a_pause_does_not_delay_another_action():
+    jump, *_, push = simulate_trials(performers=[0], repetitions=1)
+    stream, [span] = join_with_rests([jump], rest=8)
+
+    [usual], [event] = (
+        recognize(quick_model([jump, paused(push, seconds)]), stream) for seconds in (0, 4)
+    )
+
+    assert labels_of([usual, event]) == [jump.label] * 2
+    assert event.decided - usual.decided < SECOND / 2
+    assert event.decided - span.end < 2.5 * SECOND
 
 
 def test_an_empty_model_calls_each_episode_unknown():

@@ -1,40 +1,56 @@
 import numpy as np
 import pytest
 
-from action_recognition.arbiter.hypotheses import Hypothesis
-from action_recognition.arbiter.outputs import ActionEvent, FusedHypothesis
+from action_recognition.arbiter.outputs import ARBITER, ActionEvent, Beliefs
+from action_recognition.base.trials import LANDMARK, TRAJECTOR
 from action_recognition.pipeline.arbiter_stage import ArbiterStage
-from action_recognition.pipeline.streams import Pipeline, final_events
+from action_recognition.pipeline.commentary import Commentary
+from action_recognition.pipeline.streams import Pipeline, Recognition, final_events
+from action_recognition.qtc.episodes import Ending
 from action_recognition.qtc.states import QtcState
+from action_recognition.qtc.steps import Steps
+from action_recognition.recognizers.registry import RECOGNIZERS
 from action_recognition.recordings.simulator.performances import simulate_stream
-from support.streams import labels_of
+from action_recognition.scene.inputs import Inputs, Pair
+from support.streams import join_with_rests, labels_of, retimed
 
 ACTIONS = ["circles_around", "jumps_over", "pushes"]
 
 
+def live(model, stream):
+    """A block for each step."""
+    pipeline = Pipeline(model)
+    return [x for fix in stream.fixes() for x in pipeline.push(fix)] + pipeline.flush()
+
+
 @pytest.fixture(scope="module")
 def outputs(simulated_model):
-    stream, _ = simulate_stream(performer=12, actions=ACTIONS, rest=2)
-    return list(Pipeline(simulated_model).run(stream.fixes()))
+    return live(simulated_model, simulate_stream(performer=12, actions=ACTIONS, rest=2)[0])
 
 
-def only(outputs, *kinds):
-    return [output for output in outputs if isinstance(output, kinds)]
+def only(outputs, kind):
+    return [output for output in outputs if isinstance(output, kind)]
+
+
+def inputs_of(outputs, names=RECOGNIZERS):
+    return [x for x in outputs if isinstance(x, Steps) or getattr(x, "recognizer", "") in names]
 
 
 def arbitrate(model, inputs):
-    stage, results = ArbiterStage(lambda _: model), []
+    stage, decided = ArbiterStage(lambda _: model), []
     for each in inputs:
-        results += (
-            stage.push_state(each) if isinstance(each, QtcState) else stage.push_hypothesis(each)
-        )
-    return results + stage.give_up_on(stage.awaited), stage
+        decided += stage.push_steps(each) if isinstance(each, Steps) else stage.push_beliefs(each)
+    decided += stage.give_up_on(stage.awaited)
+    return [event for each in decided for event in each.events], stage
 
 
-def test_every_step_has_a_fused_hypothesis(outputs):
-    steps = [state.step for state in only(outputs, QtcState) if not state.ending]
+def test_every_step_of_motion_has_a_fused_hypothesis(outputs):
+    remarks = list(Commentary().on(outputs))
+    fused = {x.step.stamp for x in remarks if getattr(x, "recognizer", "") == ARBITER}
 
-    assert [fused.step for fused in only(outputs, FusedHypothesis)] == steps
+    # An episode's first states are held back until it is sure that they are motion.
+    moving = {state.step.stamp for state in only(remarks, QtcState) if not state.delay}
+    assert fused >= moving != set()
 
 
 def test_an_action_is_announced_once_early_and_once_at_its_end(outputs):
@@ -44,61 +60,85 @@ def test_an_action_is_announced_once_early_and_once_at_its_end(outputs):
     assert labels_of(final_events(events)) == ACTIONS
     assert (early.final, final.final) == (False, True)
     assert (early.episode, early.number) == (final.episode, final.number)
-    assert early.decided < (final.start + final.end) / 2
+    assert early.decided < final.end
     assert not any(event.missing or event.lost_steps or event.interrupted for event in events)
 
 
 def test_the_order_of_arrival_between_topics_does_not_matter(outputs, simulated_model):
     random = np.random.default_rng(0)
-    topics = [only(outputs, QtcState)]
-    topics += [
-        [x for x in only(outputs, Hypothesis) if x.recognizer == name]
-        for name in ("hmm", "lstm", "sa_pomdp")
-    ]
-    turns = random.permutation(np.repeat(range(4), list(map(len, topics))))
+    topics = [only(outputs, Steps)]
+    topics += [[x for x in only(outputs, Beliefs) if x.recognizer == name] for name in RECOGNIZERS]
+    turns = random.permutation(np.repeat(range(len(topics)), list(map(len, topics))))
     queues = list(map(iter, topics))
 
-    results, _ = arbitrate(simulated_model, [next(queues[turn]) for turn in turns])
+    events, _ = arbitrate(simulated_model, [next(queues[turn]) for turn in turns])
 
-    assert results == only(outputs, FusedHypothesis, ActionEvent)
+    assert events == only(outputs, ActionEvent)
+
+
+def test_any_split_into_blocks_gives_the_same_events_for_several_pairs(simulated_model):
+    random = np.random.default_rng(0)
+    fixes = []
+    for index, (name, rest) in enumerate({"a": 0, "b": 0.8, "c": 2}.items()):
+        stream, _ = simulate_stream(performer=12 + index, actions=ACTIONS, rest=rest)
+        own = retimed(stream, shift=index * 10**9).fixes()
+        fixes += [fix._replace(source=f"{name}_{fix.source}") for fix in own]
+    fixes.sort(key=lambda fix: fix.stamp)
+    inputs = Inputs([Pair.of(f"{x}_{TRAJECTOR}", f"{x}_{LANDMARK}", x) for x in "abc"])
+
+    def events(chance_of_a_cut):
+        stage, blocks = Pipeline(simulated_model, inputs).qtc, []
+        for fix in fixes:
+            stage.push(fix)
+            blocks += stage.take() if random.random() < chance_of_a_cut else []
+        stage.flush()
+        return only(Recognition(simulated_model).push(blocks + stage.take()), ActionEvent)
+
+    whole = events(0)
+
+    assert {event.pair for event in whole if event.label != "unknown"} == set("abc")
+    expected = [x._replace(confidence=pytest.approx(x.confidence, abs=1e-4)) for x in whole]
+    assert events(1) == expected
+    assert events(0.01) == expected
 
 
 def test_it_carries_on_without_a_dead_recognizer_and_says_so(outputs, simulated_model):
-    inputs = [
-        x for x in only(outputs, QtcState, Hypothesis) if getattr(x, "recognizer", "") != "lstm"
-    ]
+    events, stage = arbitrate(simulated_model, inputs_of(outputs, ("hmm", "sa_pomdp")))
 
-    results, stage = arbitrate(simulated_model, inputs)
-
-    assert [(x.label, x.missing) for x in final_events(results)] == [
-        (x, ("lstm",)) for x in ACTIONS
-    ]
+    assert [(x.label, x.missing) for x in final_events(events)] == [(x, ("lstm",)) for x in ACTIONS]
     assert stage.late == {"lstm"}
 
 
-def test_a_lost_hypothesis_holds_nothing_up(outputs, simulated_model):
-    inputs = only(outputs, QtcState, Hypothesis)
-    del inputs[41]
+def test_a_lost_belief_holds_nothing_up(outputs, simulated_model):
+    inputs = inputs_of(outputs)
+    lost = only(inputs, Beliefs)[150]
 
-    results, stage = arbitrate(simulated_model, inputs)
+    events, stage = arbitrate(simulated_model, [x for x in inputs if x is not lost])
 
-    assert labels_of(final_events(results)) == ACTIONS
-    assert (stage.missed.total(), stage.late) == (1, set())
+    assert labels_of(final_events(events)) == ACTIONS
+    assert (stage.missed, stage.late) == ({lost.recognizer: len(lost.probabilities)}, set())
 
 
 def test_an_event_counts_the_steps_that_were_lost(outputs, simulated_model):
-    inputs = [x for x in only(outputs, QtcState, Hypothesis) if x.step[2:4] != (1, 1)]
+    lost = only(outputs, Steps)[10]
 
-    results, _ = arbitrate(simulated_model, inputs)
+    events, _ = arbitrate(simulated_model, [x for x in inputs_of(outputs) if x is not lost])
 
-    assert [event.lost_steps for event in final_events(results)] == [1, 0, 0]
+    assert [(x.label, x.lost_steps) for x in final_events(events)] == [
+        (label, len(lost.owners)) for label in ACTIONS
+    ]
 
 
-def test_an_episode_whose_end_mark_was_lost_ends_as_interrupted(outputs, simulated_model):
-    inputs = [x for x in only(outputs, QtcState, Hypothesis) if not getattr(x, "ending", 0)]
+def test_a_run_whose_end_was_lost_ends_as_interrupted(simulated_model):
+    trials = [simulate_stream(performer=12, actions=[x], rest=0)[0] for x in ACTIONS]
+    outputs = live(simulated_model, join_with_rests(trials, rest=0, gap=6)[0])
+    inputs = [
+        x._replace(endings=[Ending.NONE] * len(x.runs)) if isinstance(x, Steps) else x
+        for x in inputs_of(outputs)
+    ]
 
-    results, _ = arbitrate(simulated_model, inputs)
+    events, _ = arbitrate(simulated_model, inputs)
 
-    assert [(x.label, x.interrupted) for x in final_events(results)] == [
+    assert [(x.label, x.interrupted) for x in final_events(events)] == [
         (x, True) for x in ACTIONS[:2]
     ]

@@ -1,7 +1,7 @@
 import pytest
 
 from action_recognition.base.readings import SECOND
-from action_recognition.model.store import Stored, create_model
+from action_recognition.model.store import create_model
 from action_recognition.recordings.labels.spans import write_spans
 from action_recognition.recordings.simulator.performances import (
     ACTIONS,
@@ -9,7 +9,7 @@ from action_recognition.recordings.simulator.performances import (
     simulate_trials,
 )
 from support.bags import ROS2, write_bag
-from support.models import numbered, quick_model
+from support.models import quick_stored
 
 FIRST_STAMP = 1_700_000_000 * SECOND
 FIRST_RECEIPT = FIRST_STAMP + 48 * 86400 * SECOND
@@ -24,7 +24,7 @@ def taught_trials():
 def model_file(taught_trials, tmp_path_factory):
     """With no LSTM, which keeps these tests quick."""
     path = tmp_path_factory.mktemp("model") / "quick.model"
-    create_model(path, Stored(quick_model(taught_trials), numbered(taught_trials)))
+    create_model(path, quick_stored(taught_trials))
     return path
 
 

@@ -1,21 +1,26 @@
 import pytest
 from inputs.encounters import demonstrations
 
-from action_recognition.model.store import Stored, create_model
+from action_recognition.model.store import create_model
 from action_recognition.recordings.simulator.performances import simulate_trials
 from support.bags import write_bag
-from support.models import numbered, quick_model
+from support.models import quick_model, quick_stored
 
 
 @pytest.fixture(scope="session")
-def robot_model():
-    return quick_model(demonstrations())
+def _robot():
+    return quick_stored(demonstrations())
 
 
 @pytest.fixture(scope="session")
-def robot_model_file(robot_model, tmp_path_factory):
+def robot_model(_robot):
+    return _robot.model
+
+
+@pytest.fixture(scope="session")
+def robot_model_file(_robot, tmp_path_factory):
     path = tmp_path_factory.mktemp("robot") / "robot.model"
-    create_model(path, Stored(robot_model, numbered(demonstrations())))
+    create_model(path, _robot)
     return path
 
 

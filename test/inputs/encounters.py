@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from action_recognition.base.readings import SECOND, Fix, Transform
+from action_recognition.pipeline.commentary import Commentary
 from action_recognition.pipeline.streams import Pipeline, final_events, recognize_recording
-from action_recognition.qtc.states import QtcState
+from action_recognition.qtc.states import EpisodeStates, QtcState
 from action_recognition.recordings.selection import Selection
 from action_recognition.recordings.streams import open_recordings
 from action_recognition.scene.inputs import Inputs, Pair
@@ -97,8 +98,16 @@ class Result(NamedTuple):
 
 
 def _result(outputs, problems):
-    states = [output for output in outputs if isinstance(output, QtcState)]
+    states = [remark for remark in Commentary().on(outputs) if isinstance(remark, QtcState)]
     return Result(list(final_events(outputs)), states, problems)
+
+
+def states_of(stage, readings):
+    """Those that a QTC stage gives for these readings, without being told that they have ended."""
+    for reading in readings:
+        stage.push(reading)
+    states = EpisodeStates()
+    return [state for block in stage.take() for state in states.push(block)]
 
 
 def play(model, readings, watched=None):

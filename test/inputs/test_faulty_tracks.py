@@ -4,11 +4,21 @@ import math
 
 import numpy as np
 import pytest
-from inputs.encounters import encounter, fixes, inputs, merged, play, play_bag, pose_messages
+from inputs.encounters import (
+    encounter,
+    fixes,
+    inputs,
+    merged,
+    play,
+    play_bag,
+    pose_messages,
+    states_of,
+)
 
 from action_recognition.base.errors import InputError
 from action_recognition.base.readings import SECOND
 from action_recognition.pipeline.streams import Pipeline
+from action_recognition.qtc.calculus import MEASURES
 from action_recognition.qtc.episodes import Ending
 from support.bags import ROS2
 from support.streams import EPOCH, RATE, make_trial
@@ -72,7 +82,8 @@ def test_tracking_carries_on_after_a_lasting_jump(robot_model):
     result = play(robot_model, merged(person, robot))
     assert_one_clean_pass(result)
     assert result.states[-1].trajector[1] == pytest.approx(1.5)
-    assert max(abs(state.measures.trajector_right) for state in result.states) < 1.1
+    right = MEASURES.index("trajector_right")
+    assert max(abs(state.measures[right]) for state in result.states) < 1.1
 
 
 @pytest.mark.parametrize("role", [0, 1])
@@ -98,8 +109,7 @@ def test_reports_of_a_lost_object_end_its_episode(robot_model, landmark):
     lost = [x._replace(stamp=x.stamp + 5 * SECOND, position=NAN) for x in person + robot]
     readings = [x for x in merged(person, robot, lost) if x.source in ("trajector", landmark)]
     pipeline = Pipeline(robot_model, inputs(landmark=landmark))
-    states = [state for reading in readings for state in pipeline.qtc.push(reading)]
-    assert states[-1].ending == Ending.INTERRUPTED
+    assert states_of(pipeline.qtc, readings)[-1].ending == Ending.INTERRUPTED
 
 
 def test_repeated_and_swapped_stamps_are_absorbed(robot_model, clean):
@@ -225,5 +235,7 @@ def test_a_latched_landmark_outlasts_a_silence(robot_model):
     (person, robot), (later, _) = both(), both(start=60)
     stage = Pipeline(robot_model).qtc
     for readings in ([robot[0], *person], later):
-        states = [state for reading in readings for state in stage.push(reading)] + stage.flush()
-        assert len(states) > 45
+        for reading in readings:
+            stage.push(reading)
+        stage.flush()
+        assert len(states_of(stage, [])) > 45

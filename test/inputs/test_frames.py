@@ -21,6 +21,7 @@ from inputs.encounters import (
 
 from action_recognition.base.errors import InputError
 from action_recognition.base.readings import SECOND, Fix, Transform
+from action_recognition.qtc.calculus import DISTANCE
 from support.bags import NO_ROTATION, ROS2
 from support.commands import refusal, run, run_json
 from support.streams import EPOCH
@@ -208,7 +209,7 @@ def test_a_restarted_clock_does_not_meet_the_old_transforms(robot_model, delays)
     readings = [reading for _, reading in sorted(timed, key=lambda each: each[0])]
     result = play(robot_model, readings, inputs(landmark="tf:base_link"))
     assert (result.labels, result.problems) == (["passes_left"] * 2, [])
-    assert max(state.measures.distance for state in result.states) < 5
+    assert max(state.measures[DISTANCE] for state in result.states) < 5
 
 
 def test_named_pairs_have_their_own_episodes(robot_model_file, bag_of):

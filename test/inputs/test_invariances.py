@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 from inputs.encounters import WAYS, demonstrations, encounter, play
 
-from action_recognition.arbiter.outputs import FusedHypothesis
+from action_recognition.arbiter.outputs import Hypothesis
 from action_recognition.base.errors import InputError
 from action_recognition.base.readings import SECOND
 from action_recognition.base.trials import Track
+from action_recognition.pipeline.commentary import Commentary
 from action_recognition.pipeline.cut_trials import classify_trials
 from action_recognition.pipeline.streams import Pipeline, final_events
 from action_recognition.recordings.tables.trial_tables import write_trials
@@ -151,7 +152,7 @@ def test_no_input_gives_nan(simulated_model, seed):
     assert len(verdicts) == len(trials)
     for trial in trials:
         outputs = list(Pipeline(simulated_model).run(trial.fixes()))
-        verdicts += [output.verdict for output in outputs if isinstance(output, FusedHypothesis)]
+        verdicts += [x.verdict for x in Commentary().on(outputs) if isinstance(x, Hypothesis)]
         assert all(0 <= event.confidence <= 1 for event in final_events(outputs))
     for verdict in verdicts:
         json.dumps([verdict.confidence, *map(float, verdict.probabilities)], allow_nan=False)

@@ -21,7 +21,7 @@ from inputs.encounters import (
 
 from action_recognition.base.errors import InputError
 from action_recognition.base.readings import SECOND, Crowd, Fix, Transform
-from action_recognition.pipeline.streams import Pipeline
+from action_recognition.pipeline.streams import Pipeline, final_events
 from action_recognition.scene.tracks import MAX_TRACKS
 from support.bags import NO_ROTATION, ROS2
 from support.streams import EPOCH, spoiled
@@ -167,7 +167,7 @@ def test_memory_is_flat_over_thousands_of_passers_by(robot_model, kind):
             stamp = EPOCH + number * 3 * SECOND // 2 + step * SECOND // 10
             people = {number: (2 - step / 10, 3.0 * (number % 5) - 6, 0.0)}
             for reading in readings_of(kind, stamp, people):
-                tracks |= {x.step.track for x in pipeline.push(reading) if hasattr(x, "step")}
+                tracks |= {x.track for x in final_events(pipeline.push(reading))}
         if number in (499, 1999):
             sizes.append(size_of(pipeline))
     assert len(tracks) == 40

@@ -8,6 +8,7 @@ from action_recognition.pipeline.qtc_stage import QtcStage
 from action_recognition.qtc.encoding import encode_trial
 from action_recognition.qtc.episodes import Ending
 from action_recognition.qtc.settings import EncoderSettings
+from action_recognition.qtc.states import EpisodeStates, trial_states
 from action_recognition.qtc.stream import Encoding
 from action_recognition.scene.inputs import Inputs
 from support.streams import make_trial
@@ -22,7 +23,15 @@ def walk(*legs):
 
 def states_of(trial):
     stage = QtcStage(Inputs(), Encoding(), Problems())
-    return [state for fix in trial.fixes() for state in stage.push(fix)] + stage.flush()
+    for fix in trial.fixes():
+        stage.push(fix)
+    stage.flush()
+    states = EpisodeStates()
+    return [state for block in stage.take() for state in states.push(block)]
+
+
+def cut_states(trial):
+    return trial_states(encode_trial(trial, EncoderSettings()), EncoderSettings())
 
 
 @pytest.mark.parametrize(
@@ -40,19 +49,22 @@ def states_of(trial):
 def test_what_ends_an_episode(legs, endings):
     states = states_of(walk(*legs))
     assert [state.ending for state in states if state.ending] == endings
-    for episode in range(1, len(endings) + 1):
+    episodes = {state.step.episode for state in states}
+    assert len(episodes) == len(endings)
+    for episode in episodes:
         indices = [state.step.index for state in states if state.step.episode == episode]
         assert indices == list(range(len(indices)))
 
 
 def test_an_episode_has_the_states_of_its_cut_trial():
     trial = walk((2, 0), (2, 1), (0.8, 0), (1, -1), (2, 0))
-    cut = encode_trial(trial, EncoderSettings()).states
-    streamed = [state._replace(delay=0) for state in states_of(trial)[:-1]]
-    assert [state[1:] for state in streamed] == [state[1:] for state in cut]
+    cut = cut_states(trial)
+    streamed = states_of(trial)[:-1]
+    assert [x._replace(delay=0, pause=0)[1:] for x in streamed] == [x[1:] for x in cut]
+    assert sorted({state.pause for state in streamed}) == pytest.approx([0, 0.8], abs=0.1)
 
 
 def test_a_cut_trial_is_never_split():
-    states = encode_trial(walk((1, 1), (8, 0), (3, None), (1, 1)), EncoderSettings()).states
+    states = cut_states(walk((1, 1), (8, 0), (3, None), (1, 1)))
     assert [state.step.index for state in states] == list(range(len(states)))
     assert states[-1].step.stamp - states[0].step.stamp > 12e9

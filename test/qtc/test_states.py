@@ -10,8 +10,18 @@ from action_recognition.qtc.calculus import Calculus, measure, parse, spell
 from action_recognition.qtc.encoding import encode_trial
 from action_recognition.qtc.sequences import compressed_length, missed_states, survives_compression
 from action_recognition.qtc.settings import EncoderSettings
-from action_recognition.tracking.plane import Plane
+from action_recognition.qtc.states import trial_states
 from support.streams import make_trial
+
+
+def state_of(offset, trajector, landmark, dead_band):
+    measures = measure(np.array([offset], float), np.array([[trajector, landmark]], float))
+    [state_id] = Calculus().ids(measures, np.full((1, 2), dead_band))
+    return spell(Calculus().states[state_id])
+
+
+def states_of(trial, settings):
+    return trial_states(encode_trial(trial, settings), settings)
 
 
 @pytest.mark.parametrize(
@@ -25,13 +35,11 @@ from support.streams import make_trial
     ],
 )
 def test_signs_with_the_landmark_along_x(trajector, landmark, state):
-    measures = measure(Plane(), (2, 0, 0), trajector, landmark)
-    assert spell(Calculus().symbols(measures, 0.1, 0.1)) == state
+    assert state_of((2, 0, 0), trajector, landmark, 0.1) == state
 
 
 def test_coincident_points_give_zeros():
-    measures = measure(Plane(), (0, 0, 0), (1, 2, 0), (3, 4, 0))
-    assert Calculus().symbols(measures, 0, 0) == (0, 0, 0, 0)
+    assert state_of((0, 0, 0), (1, 2, 0), (3, 4, 0), 0) == "0,0,0,0"
 
 
 @pytest.mark.parametrize(
@@ -67,8 +75,8 @@ def test_missed_states_are_inserted_from_left_to_right(before, after, missed):
 def test_no_symbol_skips_zero_in_an_encoded_trial():
     seconds = np.arange(0, 4, 0.02)
     path = np.column_stack([np.sin(5 * seconds), np.sin(3 * seconds)])
-    states = encode_trial(make_trial(seconds, path, [3, 0]), EncoderSettings()).states
-    assert any(state.measures.elapsed == 0 for state in states)
+    states = states_of(make_trial(seconds, path, [3, 0]), EncoderSettings())
+    assert any(state.elapsed == 0 for state in states)
     for before, after in pairwise(states):
         assert np.abs(np.subtract(before.symbols, after.symbols)).max() <= 1
 
@@ -83,8 +91,8 @@ def test_compression_follows_equation_1():
 def test_compression_keeps_the_time_that_a_run_took():
     seconds = np.arange(0, 20, 0.04)
     trial = make_trial(seconds, seconds[:, None] * [1, 0], [30, 0])
-    states = encode_trial(trial, EncoderSettings(compress=True)).states
+    states = states_of(trial, EncoderSettings(compress=True))
     steps = [state for state in states if not state.compressed]
     assert [state.step.index for state in steps] == list(range(compressed_length(len(states))))
     span = (steps[-1].step.stamp - steps[0].step.stamp) / 1e9
-    assert sum(state.measures.elapsed for state in steps[1:]) == pytest.approx(span)
+    assert sum(state.elapsed for state in steps[1:]) == pytest.approx(span)

@@ -1,11 +1,8 @@
 import numpy as np
 import pytest
 
-from action_recognition.recognizers.forward import ForwardRecognizer
-from action_recognition.recognizers.protocol import score_sequences
 from action_recognition.recognizers.sa_pomdp.belief import Coordinator
 from action_recognition.recognizers.sa_pomdp.gaussian import GaussianModels
-from action_recognition.recognizers.sa_pomdp.learning import as_chain
 from action_recognition.recognizers.sa_pomdp.model import (
     GOAL,
     NONSENSE,
@@ -13,7 +10,6 @@ from action_recognition.recognizers.sa_pomdp.model import (
     SaPomdp,
     count_transitions,
 )
-from support.sequences import of_ids
 
 WORDS = ("chirp", "proud", "acorn", "brisk", "loiter", "threat")
 
@@ -49,28 +45,6 @@ def test_the_update_is_equation_two():
         belief /= belief.sum()
 
         assert np.exp(memory[0, : len(belief)]) == pytest.approx(belief)
-
-
-def test_plain_floats_give_the_beliefs_that_logs_do():
-    random = np.random.default_rng(0)
-    models = {
-        label: SaPomdp.from_counts(
-            count_transitions([random.integers(5, size=size)], 5), lose=0.01, recover=0.2
-        )
-        for label, size in (("short", 2), ("long", 12))
-    }
-    observations, background = random.dirichlet([0.5] * 5, (2, 5))
-    seen = of_ids(random.integers(5, size=2000))
-    in_logs = Coordinator(models, np.log)
-    memory = in_logs.blank_memory()[None]
-    for previous, symbol in zip(seen.previous_ids, seen.ids, strict=True):
-        ratios = np.append(observations[:, symbol] / background[previous, symbol], 1)
-        memory = in_logs.advance(memory, ratios[None])
-
-    chains = {label: as_chain(model, observations) for label, model in models.items()}
-    plain = score_sequences(ForwardRecognizer(chains, np.log(background)), [seen])
-
-    assert plain == pytest.approx(in_logs.evidence(memory))
 
 
 def noisy(word, variance, random, count=100):

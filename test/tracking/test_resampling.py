@@ -32,7 +32,7 @@ def test_two_uneven_tracks_share_one_grid(rates):
     samples = sample_trial(trial, TrackingSettings(rate=20))
     assert len(samples) > 45
     assert set(np.diff([sample.tick for sample in samples])) == {1}
-    for trajector, landmark, _ in samples:
+    for trajector, landmark in samples:
         assert 2 * trajector.position[0] == pytest.approx(landmark.position[1])
         assert trajector.velocity + landmark.velocity == pytest.approx((1, 0, 0, 0, 2, 0))
 

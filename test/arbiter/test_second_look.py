@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from action_recognition.arbiter.judge import Judge
+from action_recognition.arbiter.verdicts import Verdict
+from action_recognition.recordings.simulator.performances import simulate_trials, simulate_wandering
+from support.sequences import of_trial
+from support.streams import labels_of
+
+TRIALS = simulate_trials(performers=[12, 13], repetitions=1)
+
+
+@pytest.fixture(scope="module")
+def judge(simulated_model):
+    return Judge(simulated_model)
+
+
+@pytest.fixture(scope="module")
+def spans(judge):
+    return [of_trial(trial, judge.manifest.settings) for trial in TRIALS]
+
+
+def test_it_names_finished_spans(judge, spans):
+    assert labels_of(judge.judge_spans(spans).verdicts) == labels_of(TRIALS)
+
+
+def test_it_rejects_most_stretches_of_wandering(judge):
+    seen = of_trial(simulate_wandering(seconds=60, seed=2), judge.manifest.settings)
+    stretches = [seen.select(rows) for rows in np.array_split(np.arange(seen.steps), 20)]
+
+    assert labels_of(judge.judge_spans(stretches).verdicts).count("unknown") >= 15
+
+
+def test_a_filter_whose_beliefs_are_missing_abstains(judge, spans):
+    verdicts, votes = judge.judge_spans(spans, beliefs={})
+
+    assert votes.keys() == judge.recognizers.keys() - {"lstm"}
+    assert [verdict.best for verdict in verdicts] == labels_of(TRIALS)
+
+
+@pytest.mark.parametrize(
+    ("probabilities", "label"),
+    [
+        ([0.1, 0.6, 0.2, 0.1], "a"),
+        ([0.6, 0.3, 0.1, 0.0], "unknown"),
+        ([0.0, 0.42, 0.14, 0.44], "unknown"),
+    ],
+)
+def test_a_label_needs_confidence_and_must_beat_the_counter_examples(probabilities, label):
+    verdict = Verdict.of(["a", "b", "unknown"], probabilities, least=0.4)
+
+    assert verdict[:3] == (label, "a", probabilities[1])
+    assert verdict.probabilities == pytest.approx((0.75, 0.25))
