@@ -21,9 +21,7 @@ def choices(name, **others):
 
 
 def train(name, trials, *, long_term=True, **others):
-    return train_model(
-        dict(enumerate(trials, start=1)), choices(name, **others), long_term=long_term
-    ).model
+    return train_model(trials, choices(name, **others), long_term=long_term).model
 
 
 def votes(results):

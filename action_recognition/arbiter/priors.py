@@ -9,13 +9,18 @@ from action_recognition.recognizers.registry import MEMBERS, SHORT_TERM
 
 WRONGLY_REJECTED = 0.07  # the greatest share of held-out demonstrations that may be unknown
 
-UNFITTED = Calibration(
+# Held-out steps are easier than new people's, and the second look can still reject. So this is
+# added to the fitted log odds of an action at each step.
+LEAN = 1.0
+
+# With labelled recordings behind it, the LSTM knows best what is no action.
+RECORDED = Calibration(
     steps=Pools(
-        Pool({"hmm": 0.3, "sa_pomdp": 0.5}, {"hmm": 0.3, "sa_pomdp": 0.5}, -1.0),
+        Pool({"hmm": 0.3, "sa_pomdp": 0.5}, {"hmm": 0.3, "sa_pomdp": 0.5}, 0.0),
         Pool(
             {"hmm": 0.05, "lstm": 0.9, "sa_pomdp": 0.1},
             {"hmm": 0.05, "lstm": 1.0, "sa_pomdp": 0.1},
-            -1.0,
+            0.0,
         ),
     ),
     spans=Pools(
@@ -31,9 +36,19 @@ UNFITTED = Calibration(
         ),
     ),
     entry_cost=1.3,
-    lean=1.0,
     break_weight=0.0,
     min_confidence=0.4,
+)
+
+# Generated background cannot show what else people do, so a span must be near a demonstration.
+UNFITTED = RECORDED._replace(
+    spans=Pools(
+        RECORDED.spans.short_term._replace(detecting={"sa_pomdp": 0.1, "outline": 1.5}, bias=5.5),
+        RECORDED.spans.full._replace(
+            detecting={"lstm": 0.5, "sa_pomdp": 0.1, "outline": 1.5}, bias=5.2
+        ),
+    ),
+    break_weight=3.0,
 )
 
 

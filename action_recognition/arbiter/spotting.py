@@ -20,8 +20,10 @@ _LEAST_SHARE, _LEAST_TIME = (
     0.4,
     (0.2, 0.8),
 )  # of the shortest demonstration; in seconds
-_END_MARGIN, _FIRST_MARGIN = 0.2, 0.8
+# Of the speed at an action's ends, against its mean: always, and with one demonstration.
+_END_MARGIN, _FIRST_MARGIN = 0.17, 0.4
 _PAUSE_MARGIN = 1.3
+_PAUSE_SHARE = 0.5  # of the entry cost, that sitting the longest pause out costs
 _STILL = 0.5  # an action that rests for more of its time may rest for ever
 _LEAST_BELIEF = 0.003  # no one step rules a class out
 _MIN_HORIZON, _MAX_HORIZON = 20.0, 120.0  # seconds
@@ -32,7 +34,7 @@ class Timing:
 
     def __init__(self, manifest: Manifest, calibration: Calibration) -> None:
         entry_cost, self._break_weight = calibration.entry_cost, calibration.break_weight
-        settings, self._lean = manifest.settings, calibration.lean
+        settings = manifest.settings
         self.rate = rate = settings.tracking.rate
         self.hindsight, self.lag = hindsight_steps(rate), round(_LAG * rate)
         norms = [manifest.classes[label].norms for label in manifest.class_labels]
@@ -47,8 +49,7 @@ class Timing:
         )
         self.is_still = np.array([True, *(each.rest > _STILL for each in norms)])
         self._longest_rests = np.where(self.is_still, np.inf, self.pauses)
-        # Sitting a pause out costs a little less than beginning anew after it.
-        self._pause_costs = 0.7 * entry_cost / np.maximum(self.pauses, 1 / rate)
+        self._pause_costs = _PAUSE_SHARE * entry_cost / np.maximum(self.pauses, 1 / rate)
         margins = [
             _END_MARGIN + _FIRST_MARGIN / manifest.classes[x].demonstrations
             for x in manifest.class_labels
@@ -67,14 +68,16 @@ class Timing:
     def scores(self, beliefs: Floats, rested: Floats, tense: int = EARLIER) -> Floats:
         """For the decoder, from fused (steps, TENSES, 1 + labels) beliefs and the rest by now."""
         scores = np.log(beliefs[:, tense] + _LEAST_BELIEF)
-        scores[:, 1:] += self._lean
         rested = rested[:, None] - HINDSIGHT * (tense == EARLIER)
         pausing = scores[:, :1] - self._pause_costs
         np.maximum(scores, pausing, out=scores, where=(rested > 0) & (rested <= self.pauses))
         np.minimum(scores, pausing, out=scores, where=(rested > 0) & ~self.is_still)
         scores[rested > self._longest_rests] = -np.inf
-        going_on = self._break_weight * np.log(1 + _LEAST_BELIEF - beliefs[:, ENDED]).clip(max=0)
-        going_on[:, NO_ACTION] = 0
+        # Whichever action has ended, none goes on through its end.
+        none_ended = np.minimum(beliefs[:, ENDED, :1] + _LEAST_BELIEF, 1)
+        going_on = (
+            self._break_weight * np.log(none_ended) * (np.arange(scores.shape[1]) != NO_ACTION)
+        )
         return np.stack([scores, going_on], 1)
 
 

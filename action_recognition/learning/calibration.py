@@ -12,7 +12,7 @@ import numpy as np
 
 from action_recognition.arbiter.decoding import Segment
 from action_recognition.arbiter.fusion import Vote, pooled
-from action_recognition.arbiter.priors import UNFITTED, WRONGLY_REJECTED, pool_for
+from action_recognition.arbiter.priors import LEAN, RECORDED, WRONGLY_REJECTED, pool_for
 from action_recognition.arbiter.spotting import Timing, spot
 from action_recognition.base.arrays import Floats, Ints
 from action_recognition.base.progress import Progress, silent
@@ -25,8 +25,8 @@ from action_recognition.recognizers.lessons import IGNORED, Lessons, Streams
 from action_recognition.recognizers.protocol import EARLIER, NO_ACTION, hindsight_steps
 
 _PRIOR_DEMONSTRATIONS = 10  # that the unfitted numbers count for
-# Tried on the unfitted decoder: factors of its entry cost, additions to its lean, break weights.
-_TRIED = (1.0, 1.6), (0.0, 1.0), (0.0, 3.0)
+# The decoder is tried with each of these.
+_LEANS, _ENTRY_FACTORS, _BREAK_WEIGHTS = (LEAN, 2 * LEAN), (1.0, 1.6), (0.0, 7.0)
 _IDLE_WEIGHT = 0.7
 _MAX_PROPOSALS = 300
 _MAX_SPANS = 800  # more would not move a few weights
@@ -41,34 +41,33 @@ class Fit(NamedTuple):
 
 def calibrate(model: Model, lessons: Lessons, progress: Progress = silent) -> Fit:
     manifest, (sequences, classes, folds) = model.manifest, lessons.spans
+    is_staged = bool(lessons.streams.is_generated.mean() > 0.5)
     if not (shown := np.count_nonzero((classes > 0) & (folds >= 0))):
-        return Fit()
+        return Fit(None if is_staged else RECORDED)
     trust, options = shown / (shown + _PRIOR_DEMONSTRATIONS), manifest.options
     random = np.random.default_rng(options.seed)
     held_out = hold_out(model, lessons, random, progress)
     hindsight = held_out.in_hindsight()
     scores = {name: Vote.of_beliefs((), own).scores for name, own in hindsight.items()}
     steps = _fit_steps(held_out.streams, scores, options.rate, trust)
-    probabilities = np.exp(pooled(scores, pool_for(steps, scores)))
-    decoding, proposals = _fit_decoder(held_out.streams, probabilities, manifest, trust)
+    decoding, proposals = _fit_decoder(held_out.streams, scores, steps, manifest, trust)
 
     rows = random.permutation(np.flatnonzero(folds >= 0))[:_MAX_SPANS]
     as_shown = [sequences[row] for row in rows]
-    is_staged = bool(lessons.streams.is_generated.any())
     as_others = [distorted(seen, is_staged, options, random)[0] for seen in as_shown]
     named, detected = (
         Cases(held_out.span_scores(x, folds[rows]), classes[rows]) for x in (as_shown, as_others)
     )
     spans = fit_pools(
-        named, Cases.joined([detected, _judged(held_out, proposals)]), UNFITTED.spans, trust
+        named, Cases.joined([detected, _judged(held_out, proposals)]), RECORDED.spans, trust
     )
 
     is_action = named.truth != NO_ACTION
     confidences = np.exp(pooled(named.scores, pool_for(spans, named.scores)))[is_action, 1:]
-    least = min(float(np.quantile(confidences.max(1), WRONGLY_REJECTED)), UNFITTED.min_confidence)
-    least = round(trust * least + (1 - trust) * UNFITTED.min_confidence, 4)
+    least = min(float(np.quantile(confidences.max(1), WRONGLY_REJECTED)), RECORDED.min_confidence)
+    least = round(trust * least + (1 - trust) * RECORDED.min_confidence, 4)
     accuracy = float(np.mean(confidences.argmax(1) + 1 == named.truth[is_action]))
-    return Fit(decoding._replace(steps=steps, spans=spans, min_confidence=least), accuracy)
+    return Fit(decoding._replace(spans=spans, min_confidence=least), accuracy)
 
 
 def _fit_steps(streams: Streams, scores: Mapping[str, Floats], rate: float, trust: float) -> Pools:
@@ -77,23 +76,26 @@ def _fit_steps(streams: Streams, scores: Mapping[str, Floats], rate: float, trus
     cases = Cases(
         {name: own[rows, EARLIER] for name, own in scores.items()}, streams.classes[rows], 2 / rate
     )
-    return fit_pools(cases, cases, UNFITTED.steps, trust)
+    return fit_pools(cases, cases, RECORDED.steps, trust)
 
 
 def _fit_decoder(
-    streams: Streams, probabilities: Floats, manifest: Manifest, trust: float
+    streams: Streams, scores: Mapping[str, Floats], steps: Pools, manifest: Manifest, trust: float
 ) -> tuple[Calibration, list[Segment]]:
     """The decoder's settings that cut the streams best, and the spans that they propose."""
     rested = streams.seen.rested[streams.later(hindsight_steps(manifest.options.rate))]
     tried = []
-    for entry_factor, added_lean, break_weight in product(*_TRIED):
-        decoding = UNFITTED._replace(
-            entry_cost=round(UNFITTED.entry_cost * entry_factor**trust, 4),
-            lean=round(UNFITTED.lean + added_lean * trust, 4),
-            break_weight=round(break_weight * trust, 4),
-        )
-        found = spot(Timing(manifest, decoding), streams.owners, probabilities, rested)
-        tried.append((_cutting_f1(found, streams), decoding, found))
+    for lean in _LEANS:
+        leaning = Pools._make(x._replace(bias=round(x.bias + lean * trust, 4)) for x in steps)
+        beliefs = np.exp(pooled(scores, pool_for(leaning, scores)))
+        for entry_factor, break_weight in product(_ENTRY_FACTORS, _BREAK_WEIGHTS):
+            decoding = RECORDED._replace(
+                steps=leaning,
+                entry_cost=round(RECORDED.entry_cost * entry_factor**trust, 4),
+                break_weight=round(break_weight * trust, 4),
+            )
+            found = spot(Timing(manifest, decoding), streams.owners, beliefs, rested)
+            tried.append((_cutting_f1(found, streams), decoding, found))
     _, decoding, found = max(tried, key=lambda each: each[0])
     return decoding, found[:: 1 + len(found) // _MAX_PROPOSALS]
 

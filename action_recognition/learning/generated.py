@@ -143,8 +143,14 @@ class Generator:
         rough = np.diff(velocities, 2, 0) if len(velocities) > 2 else 0 * velocities
         jitter = random.normal(0, np.median(np.abs(rough), 0) * random.random() ** 2, (steps, 2, 3))
         angles = np.arange(steps)[:, None, None] / self._rate * random.uniform(1, 5, (2, 3))
-        sway = np.sin(angles + random.uniform(0, 7, (2, 3))) * [1, 1, self._options.sizes.has_height]
-        strength = random.uniform(-0.9, 0.9, (2, 1)).clip(0) * self._options.settings.tracking.min_speed
+        sway = np.sin(angles + random.uniform(0, 7, (2, 3))) * [
+            1,
+            1,
+            self._options.sizes.has_height,
+        ]
+        strength = (
+            random.uniform(-0.9, 0.9, (2, 1)).clip(0) * self._options.settings.tracking.min_speed
+        )
         return np.asarray(jitter + strength * sway)
 
     def _offset(self) -> Floats:

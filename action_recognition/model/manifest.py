@@ -56,7 +56,6 @@ class Calibration(NamedTuple):
     steps: Pools
     spans: Pools
     entry_cost: float  # of beginning an action, in log odds times seconds
-    lean: float  # added to the log odds of an action for decoding, since the second look can reject
     break_weight: float  # how far a filter that says an action has ended is believed
     min_confidence: float  # below it, a span is unknown
 

@@ -16,7 +16,7 @@ _SHEAR, _TILT, _SHIFT = 0.08, 0.3, 0.13
 # Demonstrations that came cut are staged alike, so these two vary as well: how closely the objects
 # meet, as a share of that distance; and how much faster the slower one is, for this share of them.
 _CLEARANCE = 0.35
-_MAX_STRENGTH = 2.0  # for what the arbiter is fitted on; the LSTM learns from 1
+_MAX_STRENGTH = 2.0  # for what the arbiter is fitted on; the LSTM learns from about 1
 _HURRIED, _MAX_HURRY = 0.6, 5.0
 
 
@@ -30,7 +30,7 @@ class Distortions(NamedTuple):
         cls,
         vectors: Floats,
         is_staged: Bools,
-        strength: float,
+        strengths: Floats,
         options: LearningOptions,
         random: np.random.Generator,
     ) -> "Distortions":
@@ -38,7 +38,7 @@ class Distortions(NamedTuple):
         count = len(vectors)
 
         def normal(spread: float, *shape: int) -> Floats:
-            return random.normal(0, spread * strength, (count, *shape))
+            return (random.normal(0, spread, (*shape, count)) * strengths).T
 
         maps = np.eye(3) + normal(_SHEAR, 3, 3) * [[1, 1, 0], [1, 1, 0], [0, 0, 2]]
         tilts = normal(_TILT, 2) * options.sizes.has_height
@@ -50,14 +50,18 @@ class Distortions(NamedTuple):
         speeds = np.linalg.norm(vectors[:, :, 1:], axis=3).mean(1) + 1e-30
         lags = np.minimum(speeds.max(1, keepdims=True) / speeds, _MAX_HURRY)
         lags[speeds < 1.5 * options.settings.tracking.min_speed] = 1
-        hurry = random.uniform(1 - 1 / _HURRIED, 1, count).clip(0) * is_staged * min(1, strength)
+        hurry = (
+            random.uniform(1 - 1 / _HURRIED, 1, count).clip(0)
+            * is_staged
+            * np.minimum(1, strengths)
+        )
         gains = np.exp(normal(_SPEED, 2)) * lags ** hurry[:, None]
         every = maps, shifts[:, None], gains[:, None, :, None]
         return cls._make(each.astype(np.float32) for each in every)
 
 
-def paces(count: int, strength: float, random: np.random.Generator) -> Floats:
-    return np.exp(random.normal(0, _PACE * strength, count))
+def paces(strengths: Floats, random: np.random.Generator) -> Floats:
+    return np.exp(random.normal(0, _PACE * strengths))
 
 
 def as_vectors(seen: Observations, rate: float) -> Floats:
@@ -69,11 +73,11 @@ def distorted(
     seen: Observations, is_staged: bool, options: LearningOptions, random: np.random.Generator
 ) -> tuple[Observations, Ints]:
     """To a random degree; and, for each of its steps, the row that it came from."""
-    strength, vectors = random.uniform(0, _MAX_STRENGTH), as_vectors(seen, options.rate)
+    strength, vectors = random.uniform(0, _MAX_STRENGTH, 1), as_vectors(seen, options.rate)
     [linear], [shift], [gain] = Distortions.drawn(
         vectors[None], np.array([is_staged]), strength, options, random
     )
-    [pace] = paces(1, strength, random)
+    [pace] = paces(strength, random)
     moments = np.arange(0, seen.steps, pace)
     rows, shares = moments.astype(int).clip(max=seen.steps - 1), (moments % 1)[:, None, None]
     positions = seen.positions[rows] * (1 - shares)

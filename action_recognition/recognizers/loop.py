@@ -7,6 +7,7 @@ import numpy as np
 
 from action_recognition.base.arrays import Floats, Ints
 from action_recognition.qtc.observations import Observations
+from action_recognition.qtc.settings import EncoderSettings
 from action_recognition.recognizers.protocol import owners_of, waves
 
 # State 0 of a chain emits nothing. Its row holds the transitions from the start state, and its
@@ -15,7 +16,7 @@ BOUNDARY = 0
 _ACTIONS_A_SECOND = 0.2
 _BACKGROUND_TIME = 0.3  # seconds for which the background keeps to one of its states
 _OUTLIERS = 0.02  # share of an action's steps that look like background
-_PAUSES = 0.4  # and of the steps of a short rest
+_PAUSES = 0.8  # and of the steps of a short rest
 
 
 class Densities(NamedTuple):
@@ -36,8 +37,9 @@ class Loop:
         chains: Mapping[str, Floats],
         background: Floats,
         densities: Callable[[Observations], Densities],
-        rate: float,
+        settings: EncoderSettings,
     ) -> None:
+        self._settings, rate = settings, settings.tracking.rate
         self.labels = tuple(chains)
         self._chains = Chains(list(chains.values()))
         self._shares, self._densities = background, densities
@@ -52,7 +54,10 @@ class Loop:
 
     def observe(self, seen: Observations) -> Floats:
         actions, background = self._densities(seen)
-        floor = np.where((seen.rested > 0) & (seen.rested < 1), _PAUSES, _OUTLIERS)
+        is_pause = (seen.speeds.max(1) < self._settings.tracking.min_speed) & (
+            seen.rested < self._settings.max_pause
+        )
+        floor = np.where(is_pause, _PAUSES, _OUTLIERS)
         actions = actions + (floor * (background @ self._shares))[:, None]
         return np.hstack([self._chains.padded(actions), background])
 

@@ -72,8 +72,8 @@ def load(
 
     chains = {label: _smoothed(counts["transitions"]) for label, counts in classes.items()}
     if options.preset == "paper":
-        return PaperHmm(classes, options, chains, shares, densities, options.rate)
-    return Loop(chains, shares, densities, options.rate)
+        return PaperHmm(classes, options, chains, shares, densities, options.settings)
+    return Loop(chains, shares, densities, options.settings)
 
 
 class PaperHmm(Loop):

@@ -13,6 +13,7 @@ from action_recognition.recognizers.options import LearningOptions
 from action_recognition.recognizers.protocol import NO_ACTION
 
 _SECONDS = 6.0, 12.0  # the least and the greatest length
+_STRENGTHS = 0.2, 1.5  # of the distortions
 _SWAY = 0.2  # of the log of the pace, within a window
 _MAX_NOISE = 0.25  # of the typical speed
 _HALTED = 0.1  # share of the windows that halt for up to a second
@@ -41,14 +42,17 @@ class Windows:
 
     def draw(self, count: int, random: np.random.Generator) -> Batch:
         anchors = np.searchsorted(self._chances, random.random(count) * self._chances[-1])
-        strides = self._strides(count, random)
+        strengths = random.uniform(*_STRENGTHS, count)
+        strides = self._strides(strengths, random)
         times = strides.cumsum(1) - strides[:, :1]
         starts = anchors - random.uniform(0.3, 0.95, count) * times[:, -1]
         wanted = (np.maximum(starts, self._firsts[anchors])[:, None] + times + 0.5).astype(int)
         rows = np.minimum(wanted, self._lasts[anchors, None])
         vectors, sizes = self._vectors[rows], self._options.sizes
         is_staged = self._streams.is_generated[anchors]
-        maps, shifts, gains = Distortions.drawn(vectors, is_staged, 1, self._options, random)
+        maps, shifts, gains = Distortions.drawn(
+            vectors, is_staged, strengths, self._options, random
+        )
         is_mirrored = (random.random(count) < 0.5) & self._is_two_sided[anchors]
         maps[is_mirrored, :, 1] *= -1
         vectors = (vectors.reshape(count, -1, 3) @ maps).reshape(vectors.shape)
@@ -70,11 +74,11 @@ class Windows:
         shares[NO_ACTION] = np.clip(shares[NO_ACTION], *np.multiply(_IDLE_SHARE, shares[1:].sum()))
         return np.cumsum(weights * (shares / np.maximum(totals, 1))[classes])
 
-    def _strides(self, count: int, random: np.random.Generator) -> Floats:
+    def _strides(self, strengths: Floats, random: np.random.Generator) -> Floats:
         """(windows, steps): how many of the stream's steps each step covers."""
         seconds = np.arange(self._steps) / self._options.rate
-        phases, frequencies, halts, lengths = random.random((4, count, 1))
+        phases, frequencies, halts, lengths = random.random((4, len(strengths), 1))
         sway = np.exp(_SWAY * np.sin(2 * np.pi * phases + (0.5 + 2 * frequencies) * seconds))
         halts *= seconds[-1] / _HALTED
         goes = (seconds < halts) | (seconds > halts + lengths)
-        return np.asarray(paces(count, 1, random)[:, None] * sway * goes, np.float32)
+        return np.asarray(paces(strengths, random)[:, None] * sway * goes, np.float32)

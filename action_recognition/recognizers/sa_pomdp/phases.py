@@ -97,7 +97,7 @@ def load(
     chains = {
         label: _as_chain(_model(own["counts"], own["steps"])) for label, own in classes.items()
     }
-    return Loop(chains, shares / shares.sum(), densities, options.rate)
+    return Loop(chains, shares / shares.sum(), densities, options.settings)
 
 
 def _moments(seen: Observations, options: LearningOptions) -> Floats:
