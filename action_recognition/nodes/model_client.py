@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from action_recognition.base.errors import InputError
-from action_recognition.learning.opening import open_model
+from action_recognition.learning.teaching.reopening import open_model_apart
 from action_recognition.model.manifest import Manifest, digest_of
 from action_recognition.model.model import Model
 from action_recognition.model.revisions import Revisions
@@ -38,7 +38,7 @@ class ModelClient:
             "model", "", "A model file to start from. The trainer's updates replace it."
         )
         if path and Path(path).expanduser().exists():
-            self.revisions.keep(open_model(Path(path).expanduser()))
+            self.revisions.keep(open_model_apart(Path(path).expanduser()))
             self._loaded()
         elif path:
             node.get_logger().warning(f"{path} does not exist. Waiting for the trainer's model.")

@@ -8,12 +8,12 @@ from pathlib import Path
 from action_recognition.base.errors import InputError
 from action_recognition.base.labels import clean_label
 from action_recognition.base.readings import SECOND
-from action_recognition.learning.opening import open_model
 from action_recognition.learning.settings import derive_settings
 from action_recognition.learning.teaching import edits
 from action_recognition.learning.teaching.consolidation import is_due
 from action_recognition.learning.teaching.cuts import Cut
 from action_recognition.learning.teaching.history import History
+from action_recognition.learning.teaching.reopening import open_model_apart
 from action_recognition.learning.teaching.worker import Worker
 from action_recognition.model.choices import Choices
 from action_recognition.model.manifest import Manifest
@@ -43,7 +43,7 @@ class Trainer:
         self._attempted = ""  # the revision that the latest consolidation began with
         self._file_state = self._stat()
         if path.exists():
-            self.revisions.keep(open_model(path))
+            self.revisions.keep(open_model_apart(path))
         else:
             self.revisions.keep(
                 Model(Manifest(choices=choices, settings=derive_settings([], choices)))
