@@ -24,7 +24,7 @@ class YieldingNode(Node):
         self.create_subscription(ActionEvent, "action_recognition/actions", self._on_action, 100)
 
     def _on_action(self, event: ActionEvent) -> None:
-        # Revisions and the final event have the early one's episode and number, whatever their label.
+        # Revisions and the final event keep the episode and number, whatever their label.
         action = event.episode, event.number
         if not event.final and event.label in self._labels:
             self._under_way.add(action)

@@ -8,7 +8,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 from action_recognition.base.errors import InputError
-from action_recognition.base.labels import clean_label
+from action_recognition.base.labels import UNKNOWN, clean_label
 from action_recognition.base.readings import SECOND
 from action_recognition.learning.teaching import modes
 from action_recognition.learning.teaching.cuts import Cut
@@ -92,9 +92,10 @@ class TeachService:
         set_time(response.start, cut.start)
         set_time(response.end, cut.end)
         count = self._trainer.model.manifest.counts.get(label, 0)
-        response.message = (
-            f"Stored {(cut.end - cut.start) / SECOND:.1f} s as demonstration {count} of {label}."
-        )
+        what = f"demonstration {count} of {label}"
+        if label == UNKNOWN:
+            what = f"counter-example {count}"
+        response.message = f"Stored {(cut.end - cut.start) / SECOND:.1f} s as {what}."
 
     def _picker(self, request: Any) -> modes.Picker:
         history, of = self._trainer.history, (request.pair, request.track)

@@ -5,19 +5,67 @@ import signal
 import pytest
 from visualization_msgs.msg import Marker, MarkerArray
 
-from action_recognition import msg
+from action_recognition import api, msg
 from action_recognition.evaluation.events import match_events
-from action_recognition.recordings.simulator.performances import simulate_stream
-from support.streams import join_with_rests, join_with_walks, labels_of, recognize
+from action_recognition.pipeline.streams import Pipeline
+from action_recognition.recordings.selection import Selection
+from action_recognition.recordings.simulator.performances import ACTIONS, simulate_stream
+from action_recognition.recordings.tables.scene_tables import read_objects
+from support.bags import ROS2, write_bag
+from support.ros import steps_of
+from support.streams import EPOCH, join_with_rests, join_with_walks, labels_of, recognize
 
 FIVE = ("qtc", "hmm", "lstm", "sa_pomdp", "arbiter")
+ONSET = 8  # steps
 
 
 def comparable(events):
-    return [
-        x._replace(episode=0, confidence=round(x.confidence, 4), trajector="", landmark="")
-        for x in events
+    """The nodes number episodes from their start-up time, and pairs may overtake each other."""
+    by_pair = sorted(events, key=lambda event: event.pair)
+    return [x._replace(episode=0, confidence=round(x.confidence, 4)) for x in by_pair]
+
+
+def test_live_events_equal_offline_ones(system, simulated_model, simulated_model_file):
+    stream, spans = simulate_stream(performer=12, actions=ACTIONS, rest=1.5)
+    system.start(*FIVE, model=simulated_model_file)
+
+    finals = system.replay(stream)
+
+    outputs = Pipeline(simulated_model).run(stream.fixes())
+    offline = [output for output in outputs if isinstance(output, api.ActionEvent)]
+    assert comparable(system.events) == comparable(offline)
+    assert len(match_events(finals, spans).right) == len(ACTIONS)
+    assert {(x.trajector, x.landmark) for x in system.events} == {("trajector", "landmark")}
+
+
+def test_a_cooking_take_gives_the_same_actions_as_offline(system, shared_data, tmp_path):
+    folder, path = shared_data / "cooking", tmp_path / "cooking.model"
+    labelled = api.read_trials(
+        folder / "s0_take0.csv.gz",
+        labels=folder / "s0_take0.labels.csv",
+        trajector="hand_*",
+        landmark="obj_*",
+    )
+    model = api.train(labelled, api.Choices(epochs=10), save_as=path)
+    prefix, objects = f"/{system.namespace}", read_objects(folder / "s0_take1.csv.gz")
+    fixes = [fix for name, track in objects.items() for fix in track.fixes(f"{prefix}/{name}")]
+    messages = [
+        (fix.source, EPOCH + fix.stamp, ROS2.pose_stamped(EPOCH + fix.stamp, fix.position))
+        for fix in sorted(fixes, key=lambda fix: fix.stamp)
     ]
+    bag = write_bag(tmp_path / "take", messages)
+    pairs = [
+        f"{hand}_{thing}={prefix}/hand_{hand},{prefix}/obj_{thing}"
+        for hand in ("left", "right")
+        for thing in ("bottle", "bowl", "whisk")
+    ]
+    system.start(*FIVE, model=path, pairs=pairs)
+
+    live = system.replay(bag, Selection(pairs=pairs))
+
+    assert comparable(live) == comparable(api.recognize(model, bag, pairs=pairs))
+    stir = "stir", f"{prefix}/hand_right", f"{prefix}/obj_bowl"
+    assert stir in [(x.label, x.trajector, x.landmark) for x in live]
 
 
 def test_five_nodes_give_the_same_actions_as_offline(
@@ -44,12 +92,14 @@ def test_every_topic_carries_every_step(system, simulated_model_file):
 
     markers = heard.pop("markers")
     system.wait_for(lambda: heard["qtc"] and heard["qtc"][-1].ending)
-    steps = [(state.episode, state.step) for state in heard.pop("qtc")[:-1]]
-    system.wait_for(lambda: all(len(messages) == len(steps) for messages in heard.values()))
+    steps = steps_of(heard.pop("qtc"))
+    system.wait_for(lambda: all(steps[-1] in steps_of(messages) for messages in heard.values()))
     for messages in heard.values():
-        assert [(each.episode, each.step) for each in messages] == steps
-        assert (messages[-1].label, messages[-1].start_step) == ("pushes", 0)
-        assert sum(messages[-1].probabilities) == pytest.approx(1)
+        # An episode's first few steps are known to be part of it only afterwards.
+        assert set(steps[ONSET:]) <= set(steps_of(messages))
+        late = messages[steps_of(messages).index(steps[-ONSET])]
+        assert late.label == "pushes"
+        assert sum(late.probabilities) == pytest.approx(1)
     assert [(x.final, x.label) for x in system.events] == [(False, "pushes"), (True, "pushes")]
     assert event.episode == steps[0][0]
     system.wait_for(lambda: markers and markers[-1].markers[-1].text.startswith("pushes"))

@@ -6,6 +6,8 @@ from studio.browsing import chromium, final_labels, opened, wait_for
 from studio.serving import LANDMARK, RATE, path_of, running_studio, with_rests
 
 from action_recognition.model.store import load_stored
+from action_recognition.msg import ActionEvent
+from action_recognition.nodes.base import STEPS
 from action_recognition.nodes.clients.studio_link import attach
 from action_recognition.recordings.tables.trial_tables import read_trials
 from support.streams import make_trial
@@ -13,6 +15,21 @@ from support.streams import make_trial
 
 def test_nothing_is_attached_to_without_a_trainer(system):
     assert attach(system.namespace, 0.1) is None
+
+
+def test_a_revised_early_event_takes_the_place_of_the_one_before(system, tmp_path):
+    actions = system.node.create_publisher(ActionEvent, "actions", STEPS)
+    with chromium() as browser:
+        system.start("trainer")
+        with (
+            running_studio(tmp_path, "--ros", "--namespace", system.namespace) as studio,
+            opened(browser, studio) as page,
+        ):
+            system.wait_for(lambda: actions.get_subscription_count() == 2)
+            for label, kind in (("waves", "early"), ("points", "early"), ("unknown", "final")):
+                actions.publish(ActionEvent(episode=1, label=label, final=kind == "final"))
+                wait_for(page, f"#actions .{kind}", label)
+                assert page.locator("#actions strong").all_inner_texts() == [label]
 
 
 def test_tracked_objects_are_drawn_taught_and_recorded(system, tmp_path):
@@ -35,7 +52,7 @@ def test_tracked_objects_are_drawn_taught_and_recorded(system, tmp_path):
         ):
             assert f"Attached to the ROS nodes in /{system.namespace}" in studio.said
             # A replay waits only for the subscribers that it has seen.
-            system.wait_for(lambda: system.node.count_subscribers(f"/{system.namespace}/qtc") == 6)
+            system.wait_for(lambda: system.node.count_subscribers(f"/{system.namespace}/qtc") == 1)
             page.fill("#label", "jumps over")
             page.click("#teach-next")
             wait_for(page, "#recording")

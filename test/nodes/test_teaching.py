@@ -1,17 +1,25 @@
 import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
 
 from action_recognition import msg, srv
 from action_recognition.base.readings import SECOND
 from action_recognition.learning.teaching import edits
+from action_recognition.model.choices import Choices
 from action_recognition.model.manifest import Manifest
-from action_recognition.model.store import load_model
+from action_recognition.model.store import load_model, load_stored
 from action_recognition.nodes.conversions import set_time, stamp_of
 from action_recognition.recordings.simulator.performances import simulate_trials
 from support.commands import refusal, run
-from support.streams import join_with_rests, labels_of, retimed
+from support.ros import steps_of
+from support.streams import join_with_rests, labels_of, make_trial, mapped, retimed
 
 MODES = srv.Teach.Request
 TAKES = simulate_trials(performers=[0], repetitions=2)
+FORMAT_2 = Path(__file__).parents[1] / "model" / "format_2.model"
 
 
 class Performer:
@@ -25,9 +33,18 @@ class Performer:
         self.now = int(stream.trajector.stamps[-1]) + 5 * SECOND
         return self.system.replay(stream)
 
-    def perform(self, *labels, take=0):
+    def perform(self, *labels, take=0, size=1.0):
         trials = [[trial for trial in TAKES if trial.label == label][take] for label in labels]
-        return self.replay(join_with_rests(trials)[0])
+        return self.replay(mapped(join_with_rests(trials)[0], lambda positions: size * positions))
+
+    def hold_still(self, distance, seconds):
+        return self.replay(make_trial(np.arange(1, 1 + seconds, 0.04), (distance, 0), (0, 0)))
+
+
+def start_on(system, model):
+    system.start("trainer", model=model)
+    system.start("qtc", "hmm", "lstm", "sa_pomdp", "arbiter")
+    return Performer(system)
 
 
 def test_teach_two_forget_one_and_restart(system):
@@ -54,6 +71,7 @@ def test_teach_two_forget_one_and_restart(system):
         "unknown",
         "tourne autour / é",
     ]
+    system.wait_for_long_term_memory("tourne autour / é")  # or the model changes meanwhile
     info = json.loads(run("info", *live, "--json").stdout)
     assert info["labels"] == {"tourne autour / é": 1}
     assert info == json.loads(run("info", info["model"], "--json").stdout) | {
@@ -62,9 +80,7 @@ def test_teach_two_forget_one_and_restart(system):
 
 
 def test_the_next_episode_a_range_and_what_cannot_be_taught(system, tmp_path):
-    performer = Performer(system)
-    system.start("trainer", model=tmp_path / "taught.model")
-    system.start("qtc", "hmm", "lstm", "sa_pomdp", "arbiter")
+    performer = start_on(system, tmp_path / "taught.model")
     assert "No motion" in system.teach("early").message
     assert "Start first" in system.teach("early", mode=MODES.STOP).message
     assert "in time" in system.teach("late", mode=MODES.NEXT, timeout=0.1).message
@@ -98,18 +114,19 @@ def test_the_next_episode_a_range_and_what_cannot_be_taught(system, tmp_path):
 
 def test_the_lstm_is_swapped_in_with_no_step_dropped(system, tmp_path):
     path = tmp_path / "taught.model"
-    trials = simulate_trials(performers=[0], repetitions=6)
-    trials = [trial for trial in trials if trial.label in ("circles_around", "jumps_over")]
-    edits.teach(path, trials[::3], Manifest())
+    trials = [trial for trial in TAKES if trial.label in ("circles_around", "jumps_over")]
     states, fused = system.listen(msg.QtcState, "qtc"), system.listen(msg.Hypothesis, "hypothesis")
-    long_term = system.listen(msg.Hypothesis, "hypotheses/lstm")
-    system.start(model=path)
-    stream, _ = join_with_rests(trials[::3], rest=1.5)
+    blocks = system.listen(msg.Steps, "steps")
+    long_term = system.listen(msg.Beliefs, "beliefs/lstm")
+    # The trainer would start on the LSTM at once, so it joins late.
+    edits.teach(path, trials, Manifest(choices=Choices(epochs=10)))
+    system.start("qtc", "hmm", "lstm", "sa_pomdp", "arbiter", model=path)
+    stream, _ = join_with_rests(trials, rest=1.5)
 
     def waiting_in_mid_action(cues, _title):
         for number, cue in enumerate(cues):
             if number == 150:
-                edits.teach(path, [x for x in trials if x not in trials[::3]], Manifest())
+                system.start("trainer", model=path)
                 system.hold_replay_until(
                     lambda: system.diagnosis("lstm")[1].get("trained") == "True"
                 )
@@ -117,11 +134,73 @@ def test_the_lstm_is_swapped_in_with_no_step_dropped(system, tmp_path):
 
     events = system.replay(stream, progress=waiting_in_mid_action)
 
-    assert labels_of(events) == labels_of(trials[::3])
+    assert labels_of(events) == labels_of(trials)
     assert not any(event.missing or event.lost_steps for event in events)
     assert events[0].revision != events[-1].revision == load_model(path).manifest.revision
     system.wait_for(lambda: sum(bool(state.ending) for state in states) == 4)
-    steps = [(state.episode, state.step) for state in states if not state.ending]
-    system.wait_for(lambda: len(fused) == len(long_term) == len(steps))
-    assert [(each.episode, each.step) for each in fused] == steps
+    last_steps = steps_of(state for state in states if state.ending)
+    system.wait_for(lambda: set(last_steps) <= set(steps_of(fused)))
+    system.wait_for(lambda: [x.serial for x in long_term] == [x.serial for x in blocks])
     assert (bool(long_term[0].labels), bool(long_term[-1].labels)) == (False, True)
+
+
+def test_a_first_demonstration_keeps_its_surroundings_and_reaches_the_lstm(system, tmp_path):
+    heard = system.listen(msg.Hypothesis, "hypotheses/lstm")
+    performer = start_on(system, tmp_path / "taught.model")
+    performer.perform("circles_around")
+
+    taught = system.teach("circles")
+
+    before, after = load_stored(tmp_path / "taught.model").background
+    assert (before.span[1], after.span[0]) == (stamp_of(taught.start), stamp_of(taught.end))
+    assert [np.ptp(x.span) / SECOND for x in (before, after)] == pytest.approx([2, 2], abs=0.5)
+    system.wait_for_long_term_memory("circles")
+    assert labels_of(performer.perform("circles_around", take=1)) == ["circles"]
+    system.wait_for(lambda: "circles" in labels_of(heard))
+
+
+def test_a_counter_example_cures_a_false_alarm(system, tmp_path):
+    """To this user, a far larger jump is not the action."""
+    performer = start_on(system, tmp_path / "taught.model")
+    performer.perform("jumps_over")
+    assert system.teach("jumps_over").success
+    system.wait_for_long_term_memory("jumps_over")
+    assert labels_of(performer.perform("jumps_over", size=1.4)) == ["jumps_over"]
+
+    said = run("teach", "--live", "--label", "unknown", "--namespace", system.namespace).stdout
+
+    assert "counter-example 1" in said
+    assert system.known() == {"jumps_over": 1}
+    assert labels_of(performer.perform("jumps_over", take=1, size=1.4)) == ["unknown"]
+    assert labels_of(performer.perform("jumps_over", take=1)) == ["jumps_over"]
+
+
+def test_a_still_action_is_recognized_and_other_rest_is_not(system, tmp_path):
+    performer = start_on(system, tmp_path / "taught.model")
+    assert performer.hold_still(0.05, 5) == []
+
+    system.teach("holds", mode=MODES.START)
+    performer.hold_still(0.05, 4)
+    taught = system.teach(mode=MODES.STOP)
+
+    assert (stamp_of(taught.end) - stamp_of(taught.start)) / SECOND == pytest.approx(4, abs=0.5)
+    [held] = performer.hold_still(0.05, 7)
+    assert held.label == "holds"
+    assert (held.end - held.start) / SECOND == pytest.approx(7, abs=1)
+    assert performer.hold_still(0.5, 7) == []
+
+
+def test_a_model_of_format_2_works_and_stays_as_it_is_until_it_is_taught(system, tmp_path):
+    path = Path(shutil.copy(FORMAT_2, tmp_path))
+    performer = start_on(system, path)
+    system.wait_for_long_term_memory("pushes")
+
+    seen = performer.perform("pushes", "circles_around", "jumps_upon")
+
+    assert labels_of(seen) == ["pushes", "circles around/ü", "unknown"]
+    assert path.read_bytes() == FORMAT_2.read_bytes()
+    assert system.teach("jumps").success
+    assert load_model(path).manifest.format == 3
+    assert labels_of(performer.perform("jumps_upon", "pushes", take=1)) == ["jumps", "pushes"]
+    for process in system.processes.values():
+        assert "libtorch" not in Path(f"/proc/{process.pid}/maps").read_text()

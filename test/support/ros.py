@@ -12,12 +12,18 @@ from rclpy.qos import QoSProfile
 from action_recognition import srv
 from action_recognition.nodes.base import unconnected_outputs
 from action_recognition.nodes.clients.replay import Replayer
+from action_recognition.nodes.conversions import stamp_of
 from action_recognition.nodes.hosting import ROLES, node_command, open_session
 from action_recognition.recordings.selection import Selection
 from action_recognition.recordings.tables.trial_tables import write_trials
 
 DEADLINE = 60.0
 DEEP = QoSProfile(depth=20_000)
+
+
+def steps_of(messages):
+    """The episode and stamp of each step that these states or hypotheses are about."""
+    return list(dict.fromkeys((each.episode, stamp_of(each.header.stamp)) for each in messages))
 
 
 class System:
@@ -94,6 +100,22 @@ class System:
     def known(self):
         response = self.call(srv.ListActions, "list_actions")
         return dict(zip(response.labels, response.demonstrations, strict=True))
+
+    def wait_for_long_term_memory(self, *labels):
+        """Until the LSTM's node has learned these actions, and the trainer has no work left."""
+
+        def has_learned():
+            known = self.call(srv.ListActions, "list_actions")
+            learned = dict(zip(known.labels, known.consolidated, strict=True))
+            figures = self.diagnosis("trainer")[1]
+            return (
+                all(map(learned.get, labels))
+                and figures.get("revision") == known.revision
+                and figures["retraining"] == "False"
+                and self.diagnosis("lstm")[1].get("revision") == known.revision
+            )
+
+        self.hold_replay_until(has_learned)
 
     def replay(self, recording, selection=None, speed=0, **options):
         """Replay a trial, or a file. Returns the final events that it brought."""
