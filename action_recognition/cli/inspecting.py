@@ -78,14 +78,16 @@ def _of_model(manifest: "Manifest") -> _Description:
         "revision": manifest.revision,
         "format": manifest.format,
     }
+    learned = [
+        f"Long-term memory: {', '.join(manifest.consolidated_labels) or 'nothing yet'}"
+        + (f" (no {', no '.join(absent)})" if manifest.consolidated_labels and absent else ""),
+        f"Weights: {', '.join(f'{name} {weight:.2f}' for name, weight in weights.items())}",
+    ]
+    outdated = [f"Format {manifest.format}: it is learned again whenever it is used"]
     return fields, [
         f"Model {manifest.revision}, with these demonstrations:",
         *_counts(manifest.counts),
-        f"Long-term memory: {', '.join(manifest.consolidated_labels) or 'nothing yet'}"
-        + (f" (no {', no '.join(absent)})" if manifest.consolidated_labels and absent else ""),
-        f"Weights: {', '.join(f'{name} {weight:.2f}' for name, weight in weights.items())}"
-        if manifest.is_complete
-        else f"Format {manifest.format}: it is learned again whenever it is used",
+        *(learned if manifest.is_complete else outdated),
         f"QTC_{settings.calculus.variant.upper()} at {tracking.rate:g} Hz, plane {settings.plane}",
         f"Minimum speed {tracking.min_speed:.3g}, longest gap {tracking.max_gap:.2g} s",
     ]

@@ -167,14 +167,25 @@ def forget(label: str | None, last: bool, model: Path | None, live: bool, namesp
 
         text = call_forget(namespace, label or "", last=last)
     else:
-        from action_recognition.learning.teaching import edits
-
-        if label:
-            count = edits.forget_label(model, label)
-            text = f"Forgot {label} and its {counted(count, 'demonstration')}."
-        else:
-            text = f"Forgot the last demonstration, of {edits.forget_demonstration(model)}."
+        text = _forget(model, label)
     result({}, text, as_json=False)
+
+
+def _forget(path: Path, label: str | None) -> str:
+    from action_recognition.learning.teaching import consolidation, edits
+    from action_recognition.model.store import open_store
+
+    with open_store(path) as store:
+        was_complete = store.manifest().is_complete
+    if label:
+        count = edits.forget_label(path, label)
+        text = f"Forgot {label} and its {counted(count, 'demonstration')}."
+    else:
+        text = f"Forgot the last demonstration, of {edits.forget_demonstration(path)}."
+    if not was_complete:  # the upgrade from an earlier format has dropped its long-term memory
+        with _retraining():
+            note(consolidation.consolidate(path, progress))
+    return text
 
 
 def _consolidate(path: Path, taught: "Sequence[Trial]", *, may_consolidate: bool) -> None:
@@ -183,7 +194,7 @@ def _consolidate(path: Path, taught: "Sequence[Trial]", *, may_consolidate: bool
     from action_recognition.model.store import open_store
     from action_recognition.qtc.encoding import encode_trial
 
-    try:
+    with _retraining():
         with open_store(path) as store:
             manifest = store.manifest()
         is_small = sum(manifest.counts.values()) <= _MAX_TO_DERIVE_AGAIN
@@ -192,8 +203,14 @@ def _consolidate(path: Path, taught: "Sequence[Trial]", *, may_consolidate: bool
             note(consolidation.consolidate(path, progress, derive=derive))
         elif derive and not manifest.long_term:
             consolidation.consolidate(path, progress, derive=True, long_term=False)
+
+
+@contextmanager
+def _retraining() -> "Iterator[None]":
+    try:
+        yield
     except InputError as error:
-        note(f"Warning: the demonstrations are stored, but retraining failed. {error}")
+        note(f"Warning: the change is stored, but retraining failed. {error}")
 
 
 @contextmanager

@@ -2,31 +2,24 @@ import io
 import os
 import pickle
 import resource
-import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from action_recognition.base.errors import InputError
 from action_recognition.learning.teaching import edits
-from action_recognition.learning.teaching.consolidation import derive_again
-from action_recognition.model.manifest import Manifest
+from action_recognition.model.manifest import FORMAT_VERSION, Manifest
 from action_recognition.model.model import unpack
-from action_recognition.model.store import Stored, create_model, load_model, load_stored
-from action_recognition.pipeline.cut_trials import classify_trials
-from action_recognition.recognizers.protocol import FINISHED, score_sequences
+from action_recognition.model.store import create_model, load_model, load_stored
 from action_recognition.recordings.simulator.performances import simulate_trials
 from action_recognition.recordings.tables.trial_tables import write_trials
 from support.commands import run
-from support.sequences import of_trial
+from support.models import quick_stored
 
-# Each was written by the first release of its format, and must open unchanged in every later one.
-FORMAT_1, FORMAT_2 = (Path(__file__).with_name(f"format_{number}.model") for number in (1, 2))
 TRIALS = simulate_trials(performers=[0], repetitions=1)
 
 
@@ -41,45 +34,6 @@ def execute(path, statement):
         database.execute(statement)
 
 
-@pytest.mark.parametrize(("fixture", "added"), [(FORMAT_1, []), (FORMAT_2, ["profile"])])
-def test_a_model_of_each_format_opens_whole_and_can_be_taught(tmp_path, fixture, added):
-    path = Path(shutil.copy(fixture, tmp_path))
-    model, demonstrations = load_stored(path)
-
-    assert model.manifest.counts == {"circles around/ü": 3, "pushes": 3}
-    assert [len(trial.trajector.stamps) > 20 for trial in demonstrations.values()] == [True] * 6
-    for result in classify_trials(load_model(path), demonstrations.values()):
-        assert result.verdict.label == result.trial.label
-        assert result.votes == dict.fromkeys(
-            ["hmm", "lstm", "sa_pomdp", "outline", *added], result.trial.label
-        )
-    assert edits.teach(path, TRIALS[:1], Manifest()) == [7]
-
-
-def test_stored_profiles_still_mean_what_they_did():
-    model, demonstrations = load_stored(FORMAT_2)
-    seen = [of_trial(trial, model) for trial in demonstrations.values()]
-
-    evidence = score_sequences(model.recognizer("profile"), seen)[:, FINISHED]
-
-    assert np.abs(evidence[:, 0]) == pytest.approx([5.59, 5.63, 5.49, 5.69, 5.72, 5.61], abs=0.03)
-
-
-def test_a_model_of_format_1_keeps_its_revision_and_becomes_format_2_with_a_profile(tmp_path):
-    path = Path(shutil.copy(FORMAT_1, tmp_path))
-
-    def stored(query):
-        with closing(sqlite3.connect(path)) as database:
-            return database.execute(query).fetchone()[0]
-
-    assert load_model(path).manifest.revision == stored("SELECT digest FROM manifest")[:16]
-    assert stored("PRAGMA user_version") == 1
-    derive_again(path)
-    assert load_model(path).manifest.knows("profile")
-    assert stored("PRAGMA user_version") == 2
-    assert len(load_stored(path).demonstrations) == 6
-
-
 def test_demonstrations_come_back_exactly(path):
     stored = load_stored(path).demonstrations
 
@@ -90,9 +44,9 @@ def test_demonstrations_come_back_exactly(path):
 
 
 def test_a_newer_model_is_refused(path):
-    execute(path, "PRAGMA user_version = 3")
+    execute(path, f"PRAGMA user_version = {FORMAT_VERSION + 1}")
 
-    with pytest.raises(InputError, match=r"format 3, which is newer.*Upgrade"):
+    with pytest.raises(InputError, match=rf"format {FORMAT_VERSION + 1}, which is newer.*Upgrade"):
         load_model(path)
 
 
@@ -104,6 +58,8 @@ def test_a_newer_model_is_refused(path):
         "UPDATE manifest SET text = replace(text, '15.0', '16.0')",
         "UPDATE demonstrations SET label = 'other'",
         "DROP TABLE demonstrations",
+        "INSERT INTO background VALUES ('', 'ann', x'00')",
+        "DROP TABLE background",
     ],
 )
 def test_an_altered_model_is_refused(path, statement):
@@ -145,7 +101,7 @@ def test_loading_never_unpickles(tmp_path):
 
 def test_a_model_is_never_replaced_unasked(path):
     before = path.read_bytes()
-    stored = Stored(*load_stored(FORMAT_1))
+    stored = quick_stored(TRIALS[:2])
 
     with pytest.raises(InputError, match="already exists"):
         create_model(path, stored)

@@ -100,7 +100,7 @@ def _remove(store: Store, numbers: set[int]) -> None:
     store.remove(numbers)
     if len(numbers) == len(labels):
         store.replace_background([])
-        model = Model(replace(model.manifest, background={}, calibration=None), model.parts)
+        model = Model(replace(model.manifest, background={}, long_term={}, calibration=None))
     elif origins := origins and origins - {x.origin for x in store.demonstrations().values()}:
         store.replace_background(x for x in store.background() if x.origin not in origins)
     remaining = store.demonstrations({number for number in labels if labels[number] in changed})
