@@ -13,6 +13,7 @@ from support.commands import refusal, run, run_json
 from support.streams import retimed
 
 TRIALS = {trial.label: trial for trial in simulate_trials(performers=[0], repetitions=1)}
+LATER = "--no-consolidate"
 
 
 @pytest.fixture
@@ -49,8 +50,10 @@ def test_from_simulation_to_recognition(tables):
 def test_teaching_makes_a_model_and_labels_may_be_any_text(tables):
     odd = "poussée / 押す\x1b[31m"
     ascii_locale = os.environ | {"PYTHONIOENCODING": "ascii"}
-    said = run("teach", "pushes.csv", "--model", "new/m", "--label", odd, env=ascii_locale).stdout
-    run("teach", "circles_around.csv", "--model", "new/m", "--label", "goes round")
+    said = run(
+        "teach", "pushes.csv", "--model", "new/m", "--label", odd, LATER, env=ascii_locale
+    ).stdout
+    run("teach", "circles_around.csv", "--model", "new/m", "--label", "goes round", LATER)
 
     rows = run_json("classify", "all.csv", "--model", "new/m")
 
@@ -66,33 +69,42 @@ def test_the_first_demonstration_does_not_decide_the_settings(tables):
     write_trials(tables / "fast.csv", [retimed(TRIALS["jumps_over"], pace=2)])
     for model, order in (("a", ("slow", "fast")), ("b", ("fast", "slow"))):
         for name in order:
-            run("teach", f"{name}.csv", "--model", model)
+            run("teach", f"{name}.csv", "--model", model, LATER)
 
-    assert load_model(tables / "a").manifest.revision == load_model(tables / "b").manifest.revision
+    first, second = (load_model(tables / name).manifest for name in "ab")
+    assert (first.settings, first.classes) == (second.settings, second.classes)
 
 
-def test_teaching_consolidates_when_enough_is_new_and_a_model_can_be_retrained(tables):
+def test_teaching_consolidates_and_a_model_can_be_retrained_as_in_the_paper(tables):
     write_trials(tables / "many.csv", simulate_trials(performers=[0], repetitions=5)[10:])
+    run("simulate", "stream.csv", "--stream", "--repetitions", 1, "--labels", "truth.csv")
+    paper = "--preset", "paper", "--epochs", 1
 
-    assert "Consolidated" in run("teach", "many.csv", "--model", "m").stderr
-    run(
-        "train",
-        "m",
-        "--model",
-        "m",
-        "--force",
-        "--preset",
-        "paper",
-        "--epochs",
-        1,
-        "--variant",
-        "b",
-    )
+    assert "Consolidated" in run("teach", "many.csv", "--model", "m", "--epochs", 1).stderr
+    assert run_json("info", "m")[0]["consolidated"] == sorted(ACTIONS[2:])
+    run("train", "m", "--model", "m", "--force", *paper, "--variant", "b")
 
     [info] = run_json("info", "m")
     assert (info["preset"], info["labels"]) == ("paper", dict.fromkeys(ACTIONS[2:], 5))
     assert info["settings"]["compress"]
     assert 40 < info["settings"]["tracking"]["rate"] < 90  # about 182 states a trial
+    rows = run_json("classify", "all.csv", "--model", "m")[2:]
+    assert [(x["label"], x["recognizers"]["hmm"]) for x in rows] == [(x, x) for x in ACTIONS[2:]]
+    assert {x["label"] for x in run_json("recognize", "stream.csv", "--model", "m")} >= {
+        *ACTIONS[2:]
+    }
+    [scores] = run_json("evaluate", "many.csv", "--folds", 2, "--jobs", 1, *paper)
+    assert scores["recognizers"]["fusion"]["f1"]["value"] >= 0.8
+
+
+def test_a_counter_example_is_stored_and_is_no_action(tables):
+    run("teach", "jumps_over.csv", "--model", "m", "--label", "jumps", LATER)
+    run("teach", "jumps_upon.csv", "--model", "m", "--label", "unknown", LATER)
+
+    rows = run_json("classify", "all.csv", "--model", "m")
+
+    assert [(x["label"], x["best"]) for x in rows[:2]] == [("jumps", "jumps"), ("unknown", "jumps")]
+    assert "its 1 demonstration" in run("forget", "unknown", "--model", "m").stdout
 
 
 @pytest.mark.parametrize(

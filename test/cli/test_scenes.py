@@ -4,10 +4,10 @@ import pytest
 
 from action_recognition import api
 from action_recognition.base.trials import Track
-from action_recognition.model.store import Stored, create_model, load_stored
+from action_recognition.model.store import create_model, load_stored
 from action_recognition.recordings.labels.spans import write_spans
 from support.commands import refusal, run, run_json
-from support.models import numbered, quick_model
+from support.models import quick_stored
 from support.scenes import write_scene
 
 ACTIONS = ["jumps_over", "circles_around"]
@@ -31,7 +31,7 @@ def folder(tmp_path_factory):
         "busy.csv,busy.labels.csv,ann,hand,box_*\ncalm.csv,calm.labels.csv,bob,hand,box_*\n"
     )
     trials = api.simulate_trials(performers=range(3), repetitions=1)
-    create_model(folder / "model", Stored(quick_model(trials), numbered(trials)))
+    create_model(folder / "model", quick_stored(trials))
     return folder
 
 
@@ -64,8 +64,10 @@ def test_qtc_and_classify_take_a_scene(folder):
 @pytest.mark.parametrize("command", ["train", "teach"])
 def test_a_manifest_is_learned(folder, tmp_path, command):
     run(command, folder / "study.csv", "--model", tmp_path / "model", "--epochs", 1)
-    stored = load_stored(tmp_path / "model").demonstrations.values()
-    assert [(x.label, x.subject) for x in stored if x.label] == [(x, "ann") for x in ACTIONS]
+    _, demonstrations, background = load_stored(tmp_path / "model")
+    assert {piece.subject for piece in background} == {"ann", "bob"}
+    stored = demonstrations.values()
+    assert [(x.label, x.subject) for x in stored] == [(x, "ann") for x in ACTIONS]
 
 
 def test_a_manifest_gives_its_subjects_to_the_background(folder):

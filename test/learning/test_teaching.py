@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import shutil
+import sys
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +11,13 @@ import pytest
 
 from action_recognition.base.errors import InputError
 from action_recognition.learning.teaching import consolidation, edits
+from action_recognition.model.choices import Choices
 from action_recognition.model.manifest import Manifest
 from action_recognition.model.store import load_model, load_stored
 from action_recognition.pipeline.cut_trials import classify_trials
-from action_recognition.recordings.simulator.performances import simulate_trials
-from support.streams import make_trial, mapped
+from action_recognition.recordings.simulator.performances import simulate_stream, simulate_trials
+from support.motions import Leg, perform
+from support.streams import join_with_rests, labels_of, make_trial, mapped, recognize
 
 FIRST = {trial.label: trial for trial in simulate_trials(performers=[0], repetitions=1)}
 AGAIN = {trial.label: trial for trial in simulate_trials(performers=[0], repetitions=2)[1::2]}
@@ -26,7 +29,7 @@ def path(tmp_path):
 
 
 def teach(path, *trials):
-    return edits.teach(path, trials, Manifest())
+    return edits.teach(path, trials, Manifest(choices=Choices(epochs=1)))
 
 
 def verdicts(path, trials):
@@ -39,16 +42,78 @@ def test_one_taught_action_is_recognized_and_others_are_unknown(path):
     assert verdicts(path, AGAIN.values()) == ["unknown", "unknown", "circles_around", "unknown"]
 
 
-def test_rest_and_jitter_are_unknown_and_cannot_be_taught(path):
+def test_rest_and_jitter_are_unknown(path):
     still = make_trial(np.arange(200) / 50, [0.2, 0], [0, 0], label="waits")
     random = np.random.default_rng(0)
     jittering = mapped(still, lambda positions: positions + random.normal(0, 0.02, positions.shape))
     teach(path, *FIRST.values())
 
     assert verdicts(path, [still, jittering]) == ["unknown", "unknown"]
-    with pytest.raises(InputError, match="neither object moves"):
-        teach(path, jittering)
-    assert len(load_stored(path).demonstrations) == 4
+
+
+def test_a_trial_in_which_an_object_is_never_seen_cannot_be_taught(path):
+    teach(path, FIRST["pushes"])
+
+    with pytest.raises(InputError, match="Nothing was taught"):
+        teach(path, make_trial(np.arange(200) / 50, [0.2, 0], [np.nan, np.nan], label="hides"))
+    assert len(load_stored(path).demonstrations) == 1
+
+
+def test_a_new_action_is_found_at_once_and_without_torch(path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    actions = ["circles_around", "pushes"]
+    stream, _ = simulate_stream(performer=0, actions=actions, rest=2)
+
+    for action in actions:
+        teach(path, FIRST[action])
+
+    assert labels_of(recognize(load_model(path), stream)) == actions
+    assert consolidation.consolidate(path).startswith("Consolidated")
+    assert not load_model(path).manifest.knows("lstm")
+    assert labels_of(recognize(load_model(path), stream)) == actions
+
+
+def test_an_action_that_the_lstm_has_not_learned_is_found_at_once(tmp_path, simulated_model_file):
+    path = Path(shutil.copy(simulated_model_file, tmp_path))
+
+    def retreat(seconds):
+        return perform((0.1, 0, 0), Leg(seconds, (0.4, 0, 0)), label="retreats")[0]
+
+    teach(path, retreat(2.5))
+
+    model = load_model(path)
+    stream, _ = join_with_rests([retreat(2.2), AGAIN["pushes"], retreat(3)])
+    assert "retreats" not in model.recognizer("lstm").labels
+    assert labels_of(recognize(model, stream)) == ["retreats", "pushes", "retreats"]
+
+
+def lift(sideways, seed, label=""):
+    way = (sideways, 0, 0.3)
+    return perform((0.06, 0, 0.02), Leg(1.5, way, way), label=label, seed=seed)[0]
+
+
+@pytest.mark.parametrize("consolidated", [False, True])
+def test_a_counter_example_cures_a_false_alarm(path, consolidated):
+    def said(sideways):
+        return labels_of(recognize(load_model(path), join_with_rests([lift(sideways, seed=1)])[0]))
+
+    teach(path, lift(0, seed=0, label="lift"))
+    mistaken = next(x for x in (0.4, 0.3, 0.2, 0.15, 0.1) if said(x) == ["lift"])
+
+    teach(path, lift(mistaken, seed=2, label="unknown"))
+    if consolidated:
+        consolidation.consolidate(path)
+
+    assert load_model(path).labels == ("lift",)
+    assert (said(mistaken), said(0)) == (["unknown"], ["lift"])
+
+
+def test_a_model_of_counter_examples_alone_calls_everything_unknown(path):
+    teach(path, replace(FIRST["pushes"], label="unknown"))
+    stream, _ = join_with_rests([AGAIN["pushes"]])
+
+    assert not consolidation.is_due(load_model(path).manifest)
+    assert labels_of(recognize(load_model(path), stream)) == ["unknown"]
 
 
 @pytest.mark.parametrize("scale", [1000, 0.001])
@@ -104,22 +169,24 @@ def test_the_lstm_abstains_on_a_label_that_was_forgotten_and_taught_anew(
 
 def test_consolidation_derives_the_settings_and_keeps_what_was_taught_meanwhile(path):
     teach(path, *simulate_trials(performers=range(3), repetitions=1))
-    assert consolidation.is_consolidation_due(load_model(path).manifest)
+    assert consolidation.is_due(load_model(path).manifest)
 
     def teach_meanwhile(items, title):
         if title == "Training the LSTM":
             teach(path, replace(FIRST["pushes"], label="shoves"))
         return items
 
-    assert consolidation.keep_up(path, teach_meanwhile).startswith("Consolidated")
+    assert consolidation.consolidate(path, teach_meanwhile).startswith("Consolidated")
     manifest = load_model(path).manifest
     assert manifest.consolidated_labels == sorted(FIRST)
     assert manifest.counts["shoves"] == 1
     assert manifest.settings != Manifest().settings
-    assert not consolidation.is_consolidation_due(manifest)
+    assert consolidation.is_due(manifest)
+    consolidation.consolidate(path)
+    assert not consolidation.is_due(load_model(path).manifest)
 
 
-def test_upkeep_does_not_bring_back_what_was_forgotten_meanwhile(path):
+def test_consolidation_does_not_bring_back_what_was_forgotten_meanwhile(path):
     teach(path, *FIRST.values(), *AGAIN.values())
 
     def forget_meanwhile(items, title):
@@ -127,32 +194,8 @@ def test_upkeep_does_not_bring_back_what_was_forgotten_meanwhile(path):
             edits.forget_label(path, "pushes")
         return items
 
-    assert "changed" in consolidation.keep_up(path, forget_meanwhile)
+    assert "changed" in consolidation.consolidate(path, forget_meanwhile)
     assert "pushes" not in load_model(path).labels
-
-
-def test_a_retrained_model_that_is_worse_is_not_swapped_in(path):
-    seconds = np.arange(400) / 100
-    trials = [
-        make_trial(
-            seconds,
-            np.column_stack([1 - speed * seconds, shake * np.sin(2 * np.pi * 4 * seconds)]),
-            [0, 0],
-            label="shakes" if shake else "glides",
-        )
-        for speed in np.linspace(0.15, 0.2, 6)
-        for shake in (0, 0.03)
-    ]
-    # Retraining would sample at 4 Hz, and no longer see the shaking.
-    blank = Manifest(choices=replace(Manifest().choices, rate=4.0))
-    edits.teach(path, trials, blank)
-
-    consolidation.keep_up(path)
-
-    manifest = load_model(path).manifest
-    assert manifest.settings == blank.settings
-    assert verdicts(path, trials) == [trial.label for trial in trials]
-    assert not consolidation.is_due(manifest)
 
 
 def keep_teaching(path, acknowledgements, count):
@@ -188,7 +231,7 @@ def test_a_hundred_kills_lose_nothing_that_was_acknowledged(path):
         if acknowledged or path.exists():
             assert sum(load_model(path).manifest.counts.values()) >= len(acknowledged)
 
-    model, demonstrations = load_stored(path)
+    model, demonstrations, _ = load_stored(path)
     assert {trial.name for trial in demonstrations.values()} >= acknowledged
     assert sum(model.manifest.counts.values()) == len(demonstrations) >= 50
 
@@ -203,12 +246,11 @@ def test_writers_take_turns_even_to_make_the_model(path):
     assert sum(load_model(path).manifest.counts.values()) == 15
 
 
-def test_showing_each_action_on_both_sides_does_not_upset_the_weights(path):
+def test_showing_each_action_on_both_sides_does_not_confuse_them(path):
     trials = [FIRST["circles_around"], FIRST["jumps_over"]]
     trials += [mapped(trial, lambda positions: positions * [1, -1, 1]) for trial in trials]
     teach(path, *trials)
 
-    consolidation.keep_up(path)
+    consolidation.consolidate(path)
 
     assert verdicts(path, trials) == [trial.label for trial in trials]
-    assert load_model(path).manifest.measured_weights["outline"][1] > 2

@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 from hmmlearn.hmm import CategoricalHMM
 
+from action_recognition.qtc.settings import EncoderSettings
 from action_recognition.recognizers import loop
 from action_recognition.recognizers.loop import Chains, Densities, Loop
 from action_recognition.recognizers.protocol import ENDED, NOW, run_from_blank
 from support.sequences import of_ids
 
-RATE, STEPS = 5.0, 5
+SETTINGS, STEPS = EncoderSettings(), 5
+RATE = SETTINGS.tracking.rate
 STATES = {"long": [0, 1], "short": [2], "background": [3, 4]}
 
 
@@ -51,7 +53,7 @@ def test_the_belief_is_the_share_of_all_paths(seed):
     random = np.random.default_rng(seed)
     chains = {"long": random_chain(2, random), "short": random_chain(1, random)}
     shares, table = random.dirichlet([1, 1]), random.random((STEPS, 5))
-    ours = Loop(chains, shares, lambda x: Densities(*np.hsplit(table[x.ids[:, 0]], [3])), RATE)
+    ours = Loop(chains, shares, lambda x: Densities(*np.hsplit(table[x.ids[:, 0]], [3])), SETTINGS)
 
     beliefs = run_from_blank(ours, np.zeros(STEPS, int), of_ids(range(STEPS)))
 

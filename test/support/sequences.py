@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from action_recognition.qtc.calculus import DISTANCE, MEASURES, VERTICAL_STATES
+from action_recognition.qtc.calculus import DISTANCE, MEASURES, PLANAR_SPEEDS, VERTICAL_STATES
 from action_recognition.qtc.encoding import encode_trial
 from action_recognition.qtc.observations import Observations
 from action_recognition.recognizers.features import Sizes
@@ -13,9 +13,10 @@ OPTIONS = LearningOptions(sizes=Sizes(distance=0.2, speed=0.2))  # as in the sim
 
 
 def of_ids(ids):
-    """QTC states, of level objects that stay equally far apart."""
+    """QTC states, of level objects whose measures never change."""
     ids = np.column_stack([ids, np.full(len(ids), VERTICAL_STATES // 2)])
-    measures = np.tile(np.eye(len(MEASURES))[DISTANCE], (len(ids), 1))
+    measures = np.zeros((len(ids), len(MEASURES)))
+    measures[:, DISTANCE] = measures[:, PLANAR_SPEEDS] = 1
     return Observations(ids, measures, *np.zeros((2, len(ids), 2, 3)), np.zeros(len(ids)))
 
 
