@@ -15,14 +15,15 @@ from matplotlib.figure import Figure
 from ours import choices, f1_of_voters, train, votes
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
+from action_recognition.arbiter.fusion import Vote
+from action_recognition.arbiter.verdicts import likeliest
 from action_recognition.evaluation.metrics import macro_f1, stable_correctness
-from action_recognition.learning.examples import encode_examples
+from action_recognition.learning.examples import encode_material
 from action_recognition.learning.settings import derive_settings
+from action_recognition.model.manifest import Manifest
 from action_recognition.pipeline.cut_trials import classify_prefixes, classify_trials
-from action_recognition.recognizers.hmm import learning as hmm
-from action_recognition.recognizers.lstm import paper
-from action_recognition.recognizers.lstm.stepping import LstmRecognizer
-from action_recognition.recognizers.protocol import FINISHED, score_sequences
+from action_recognition.recognizers.hmm import chains as hmm
+from action_recognition.recognizers.lstm import paper, stepping
 
 SETS = (SIMULATED, *REAL)
 RESULTS = ROOT / "build" / "benchmarks"
@@ -56,12 +57,13 @@ def incremental_curve(name):
     """Both models go on from what they have learned, as more examples come."""
     training, test = few_examples(name, max(EXAMPLES), 0)
     chosen = choices(name, preset="paper", epochs=EPOCHS_A_STAGE)
-    settings, options, names = (
-        derive_settings(training, chosen),
-        chosen.options,
-        sorted(set(labels(training))),
+    settings, names = derive_settings(training, chosen), sorted(set(labels(training)))
+    options = Manifest(choices=chosen, settings=settings).options
+    known, unseen = (
+        encode_material(dict(enumerate(part)), (), settings).examples for part in (training, test)
     )
-    known, unseen = (encode_examples(dict(enumerate(part)), settings) for part in (training, test))
+    # The paper's scores make no use of a background.
+    background = hmm.learn_background(None, known[0].seen.select(slice(0)), options)
     by_label = [[example.seen for example in known if example.label == label] for label in names]
     torch.manual_seed(0)
     torch.set_num_threads(1)  # As in all other training.
@@ -74,17 +76,12 @@ def incremental_curve(name):
             network, [x for own in by_label for x in own[:count]], targets, options
         )
         recognizers = {
-            "hmm": hmm.load(counts, options),
-            "lstm": LstmRecognizer(arrays, names, options),
+            "hmm": hmm.load(counts, background, options),
+            "lstm": stepping.load(arrays, names, options),
         }
         for voter, recognizer in recognizers.items():
-            evidence = score_sequences(recognizer, [example.seen for example in unseen])[
-                :, FINISHED
-            ]
-            predicted = np.where(
-                np.isfinite(evidence.max(1)), np.array(names)[evidence.argmax(1)], ""
-            )
-            curve[voter].append(macro_f1(labels(unseen), predicted.tolist()))
+            vote = Vote(names, recognizer.review([example.seen for example in unseen]))
+            curve[voter].append(macro_f1(labels(unseen), likeliest(vote)))
     return curve
 
 
@@ -103,7 +100,8 @@ def stable_curve(model, test):
 def measure(name, preset, fold):
     """Figures 4 and 5 are drawn from the first fold."""
     results = {}
-    for compress in (True, False):
+    # Only the paper's recognizers read a compressed sequence.
+    for compress in (True, False) if preset == "paper" else (False,):
         model, results[COLUMNS[compress]] = table_one(name, preset, compress, fold)
     if fold == 0:
         training, test = splits(name)[0]
@@ -121,6 +119,8 @@ def measured(name, preset):
 
 
 def cell(folds, column, voter):
+    if column not in folds[0]:
+        return ""
     figures = [fold[column][voter]["figures"] for fold in folds]
     precision, recall, f1 = np.mean(figures, 0)
     spread = f" ± {np.std(figures, 0)[2]:.2f}" if len(folds) > 1 else ""

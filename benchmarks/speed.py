@@ -7,7 +7,6 @@ import tempfile
 import time
 import timeit
 from functools import partial
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,23 +15,20 @@ from common import SIMULATED, labels, load, show, splits
 from hmmlearn.hmm import CategoricalHMM
 from ours import choices, train
 
+from action_recognition.arbiter.verdicts import likeliest, span_votes
 from action_recognition.base.progress import silent
 from action_recognition.evaluation.metrics import macro_f1
-from action_recognition.learning.calibration import assign_folds
-from action_recognition.learning.examples import encode_examples
-from action_recognition.learning.parts import with_examples
+from action_recognition.learning.examples import Material, encode_material
+from action_recognition.learning.lessons import prepare_lessons
 from action_recognition.learning.settings import derive_settings
 from action_recognition.learning.teaching import edits
+from action_recognition.learning.training import sizes_of
 from action_recognition.model.manifest import Manifest
-from action_recognition.model.model import Model
 from action_recognition.qtc.encoding import encode_trial
-from action_recognition.qtc.states import Observations
-from action_recognition.recognizers.hmm import learning as hmm
-from action_recognition.recognizers.lstm import learning as lstm
+from action_recognition.recognizers.features import FEATURES
 from action_recognition.recognizers.lstm.network import Network
-from action_recognition.recognizers.lstm.stepping import LstmRecognizer
-from action_recognition.recognizers.protocol import FINISHED, score_sequences
-from action_recognition.recognizers.runs import Runs
+from action_recognition.recognizers.lstm.stepping import Cells
+from action_recognition.recognizers.registry import LONG_TERM, SHORT_TERM
 from action_recognition.recordings.simulator.performances import simulate_trials
 from support.commands import COMMAND
 from support.streams import join_with_walks
@@ -54,12 +50,17 @@ def compared(title, ours, baseline):
     return [title, ours, baseline, ours / baseline]
 
 
+def examples_of(trials, settings):
+    return encode_material(dict(enumerate(trials, start=1)), (), settings).examples
+
+
 def encoded(name, trials, **others):
-    """A model with no memory yet, and the trials as it would learn them."""
+    """The options with which a model would learn the trials, and their examples."""
     chosen = choices(name, **others)
     settings = derive_settings(trials, chosen)
-    blank = Model(Manifest(choices=chosen, settings=settings))
-    return blank, encode_examples(dict(enumerate(trials, start=1)), settings)
+    examples = examples_of(trials, settings)
+    blank = Manifest(choices=chosen, settings=settings, sizes=sizes_of(examples, settings))
+    return blank.options, examples
 
 
 def by_class(examples):
@@ -72,63 +73,54 @@ def fit_hmmlearn(classes):
     return [
         CategoricalHMM(
             8, n_features=81, n_iter=30, tol=-np.inf, random_state=0, emissionprob_prior=1.02
-        ).fit(np.concatenate([seen.ids for seen in own])[:, None], [len(seen.ids) for seen in own])
+        ).fit(np.concatenate([seen.ids[:, :1] for seen in own]), [seen.steps for seen in own])
         for own in classes
     ]
 
 
 def hmm_step_rows():
-    blank, examples = encoded("Lincoln", load("Lincoln"))
-    model, references = with_examples(blank, examples), fit_hmmlearn(by_class(examples))
-    states = encode_trial(join_with_walks(load("Lincoln")[::50])[0], model.manifest.settings).states
-    recognizer, seen = model.recognizer("hmm"), Observations.of(states[:1005])
-    costs = {"one start": [], "all starts": []}
-    for _ in range(30):
-        runs, memory = (
-            Runs(recognizer, model.manifest.norms.horizon),
-            recognizer.blank_memory()[None],
-        )
-        costs["all starts"].append([seconds(partial(runs.push, x)) for x in states[:1005]])
-        costs["one start"].append([])
-        for step in range(len(seen.ids)):
+    trials = load("Lincoln")
+    model = train("Lincoln", trials, long_term=False)
+    recognizer, settings = model.recognizer("hmm"), model.manifest.settings
+    seen = encode_trial(join_with_walks(trials[::50])[0], settings).seen
+    costs = np.zeros((30, 1005))
+    for own in costs:
+        memory = recognizer.blank_memory()[None]
+        for step in range(len(own)):
             row, start = seen.select(slice(step, step + 1)), time.perf_counter()
-            recognizer.evidence(memory := recognizer.advance(memory, row))
-            costs["one start"][-1].append(time.perf_counter() - start)
-    prefix = np.array([[state.state_id] for state in states[:150]])
+            memory, _ = recognizer.advance(memory, recognizer.observe(row))
+            own[step] = time.perf_counter() - start
+    references, prefix = fit_hmmlearn(by_class(examples_of(trials, settings))), seen.ids[:150, :1]
     baseline = microseconds(lambda: [reference.score(prefix) for reference in references], 20)
-    for (kind, own), step in product(costs.items(), (10, 150, 1000)):
-        cost = 1e6 * np.median(np.array(own)[:, step - 2 : step + 2])
-        yield compared(f"HMM step {step}, 8 classes, {kind}", cost, baseline)
+    for step in (10, 150, 1000):
+        cost = 1e6 * np.median(costs[:, step - 2 : step + 2])
+        yield compared(f"HMM step {step}, 8 classes", cost, baseline)
 
 
-def lstm_step_row(title, networks, inputs, cells, runs):
-    network = Network(inputs, cells, 4, pooling=False)
-    gates, readout = network.export(np.zeros(inputs), np.ones(inputs))
-    arrays = {"gates": np.array([gates] * networks), "readout": np.array([readout] * networks)}
-    stepped = LstmRecognizer(arrays, "abcd", choices(SIMULATED).options)
-    memory, seen = np.tile(stepped.blank_memory(), (runs, 1)), np.ones((1, inputs), np.float32)
-    state, batch = (torch.zeros(1, runs, cells),) * 2, torch.ones(runs, 1, inputs)
+def lstm_step_row(networks, inputs, cells):
+    network = Network(inputs, cells, 4)
+    exported = network.export(np.zeros(inputs), np.ones(inputs))
+    stepped = Cells(*(np.array([weights] * networks) for weights in exported))
+    memory, seen = np.zeros((1, stepped.size)), np.ones((1, inputs))
+    state, batch = (torch.zeros(1, 1, cells),) * 2, torch.ones(1, 1, inputs)
     with torch.inference_mode():
         baseline = networks * microseconds(lambda: network.lstm(batch, state))
-    return compared(title, microseconds(lambda: stepped.step(memory, seen)), baseline)
+    ours = microseconds(lambda: stepped.step(memory, stepped.excite(seen)))
+    return compared(f"LSTM step, {networks} × {cells} cells", ours, baseline)
 
 
 def steps():
     torch.set_num_threads(1)
-    rows = [
-        *hmm_step_rows(),
-        lstm_step_row("LSTM step, 128 cells, one start", 1, 1, 128, 1),
-        lstm_step_row("LSTM step, 4 × 32 cells, 24 starts", 4, 23, 32, 24),
-    ]
+    rows = [*hmm_step_rows(), lstm_step_row(1, 1, 128), lstm_step_row(4, FEATURES, 40)]
     show("Streaming steps (µs)", HEADER, rows)
 
 
 def hmm_training_row(name, trials, **others):
-    blank, examples = encoded(name, trials, **others)
-    classes, options = by_class(examples), blank.manifest.choices.options
-    symbols = np.mean([len(example.seen.ids) for example in examples])
+    options, examples = encoded(name, trials, **others)
+    classes = by_class(examples)
+    symbols = np.mean([example.seen.steps for example in examples])
     title = f"{name}: {len(examples)} trials of {symbols:.0f} symbols"
-    ours = seconds(lambda: [hmm.learn(None, own, options) for own in classes])
+    ours = seconds(lambda: [SHORT_TERM["hmm"].learn(None, own, options) for own in classes])
     return compared(title, ours, seconds(lambda: fit_hmmlearn(classes)))
 
 
@@ -142,18 +134,15 @@ def hmm_training():
 
 def lstm_training_row(preset):
     training, test = splits(SIMULATED)[0]
-    blank, examples = encoded(SIMULATED, training, preset=preset)
-    model, start = with_examples(blank, examples), time.perf_counter()
-    targets = np.array([model.labels.index(example.label) for example in examples])
-    options = model.manifest.options
-    arrays = lstm.learn(
-        [x.seen for x in examples], targets, assign_folds(examples), options, silent
-    )
+    options, examples = encoded(SIMULATED, training, preset=preset)
+    names, lstm = sorted(set(labels(examples))), LONG_TERM["lstm"]
+    lessons, start = prepare_lessons(Material(examples), names, options), time.perf_counter()
+    arrays = lstm.learn(lessons, options, silent)
     elapsed = time.perf_counter() - start
-    recognizer = LstmRecognizer(arrays, model.labels, options)
-    unseen = encode_examples(dict(enumerate(test)), blank.manifest.settings)
-    best = score_sequences(recognizer, [example.seen for example in unseen])[:, FINISHED].argmax(1)
-    return [preset, elapsed, macro_f1(labels(unseen), [recognizer.labels[index] for index in best])]
+    unseen = examples_of(test, options.settings)
+    recognizers = {"lstm": lstm.load(arrays, names, options, None)}
+    vote = span_votes(recognizers, [example.seen for example in unseen], options.rate)["lstm"]
+    return [preset, elapsed, macro_f1(labels(unseen), likeliest(vote))]
 
 
 def lstm_training():
