@@ -21,7 +21,7 @@ from action_recognition.qtc.steps import Place, Run
 from action_recognition.recognizers.protocol import NO_ACTION, NOW
 
 _KEPT_EPISODES = 64
-_SURE = 0.75  # the confidence that the second look needs to overrule the decoder
+_SURE = 0.9  # the confidence that the second look needs to overrule the decoder
 
 
 class EarlyRule(NamedTuple):
@@ -140,7 +140,10 @@ class Announcer:
             return []
         believed = moment.evidence.fused[moment.row, NOW].tolist()
         verdict = Verdict.of(self.judge.labels, believed, 0)
-        if not self._slows_as_shown(verdict, self.start, now + 1, ends=1):
+        is_like = (
+            self.judge.checked(verdict, _seen_in(self._between(self.start, now + 1))) == verdict
+        )
+        if not is_like or not self._slows_as_shown(verdict, self.start, now + 1, ends=1):
             return []
         self._announced = self._event(verdict, self.start, now + 1, final=False)
         self._announced_at = self._announced_at if announced else self._steady[1]
@@ -154,7 +157,7 @@ class Announcer:
         mean = np.mean([x.speed for x in self._between(start, stop)])
         inside, outside = (stop - start) // 5 + 1, timing.hindsight + timing.lag
         windows = (start - outside, start + inside), (stop - inside, stop + outside)
-        limits = timing.end_speeds[1 + self.judge.labels.index(verdict.label)]
+        limits = self.judge.envelope.end_speeds(verdict.label)
         return all(
             first < self.moments[0].place.step
             or last > self.moments[-1].place.step + 1 + timing.lag
@@ -187,7 +190,6 @@ class Announcer:
 
     def _verdict(self, start: int, stop: int) -> Verdict:
         moments = self._between(start, stop)
-        seen = Observations.of_table(np.array([x.evidence.seen[x.row] for x in moments]))
         reach = self._between(start, stop + self.judge.timing.hindsight + self.judge.timing.lag)
         beliefs = {
             name: [
@@ -196,7 +198,7 @@ class Announcer:
             for name in self.judge.filters
             if name not in self._missing(reach)
         }
-        [verdict] = self.judge.judge_spans([seen], beliefs).verdicts
+        [verdict] = self.judge.judge_spans([_seen_in(moments)], beliefs).verdicts
         return verdict.refused() if moments[-1].problem else verdict
 
     def _missing(self, moments: Sequence[Moment]) -> tuple[str, ...]:
@@ -242,3 +244,7 @@ class Announcer:
             trajector=run.trajector,
             landmark=run.landmark,
         )
+
+
+def _seen_in(moments: Sequence[Moment]) -> Observations:
+    return Observations.of_table(np.array([x.evidence.seen[x.row] for x in moments]))

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from action_recognition.arbiter.envelope import Envelope
 from action_recognition.arbiter.fusion import Vote, fuse
 from action_recognition.arbiter.priors import UNFITTED
 from action_recognition.arbiter.spotting import Timing
 from action_recognition.arbiter.verdicts import Followed, Verdict, span_votes
 from action_recognition.base.arrays import Floats
+from action_recognition.base.labels import UNKNOWN
 from action_recognition.model.model import Model
 from action_recognition.qtc.observations import Observations
 from action_recognition.recognizers.protocol import NO_ACTION, TENSES, Filter
@@ -27,6 +29,7 @@ class Judge:
         self.recognizers = model.recognizers()
         self.filters = {name: x for name, x in self.recognizers.items() if isinstance(x, Filter)}
         self._calibration = manifest.calibration or UNFITTED
+        self.envelope = Envelope(manifest)
         self.timing = Timing(manifest, self._calibration)
 
     def fuse_steps(self, beliefs: Mapping[str, Floats], steps: int) -> Floats:
@@ -45,9 +48,12 @@ class Judge:
         if not self.labels:
             return Judged([Verdict()] * len(sequences), {})
         votes = span_votes(self.recognizers, sequences, self.timing.rate, beliefs)
-        return Judged(
-            self.verdicts(np.exp(fuse(votes, self._calibration.spans, self.labels))), votes
-        )
+        verdicts = self.verdicts(np.exp(fuse(votes, self._calibration.spans, self.labels)))
+        return Judged(list(map(self.checked, verdicts, sequences)), votes)
+
+    def checked(self, verdict: Verdict, seen: Observations) -> Verdict:
+        is_fine = verdict.label == UNKNOWN or self.envelope.has_both_travel(verdict.label, seen)
+        return verdict if is_fine else verdict.refused()
 
     def verdicts(self, probabilities: Floats) -> list[Verdict]:
         least = self._calibration.min_confidence

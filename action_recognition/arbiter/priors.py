@@ -13,8 +13,8 @@ WRONGLY_REJECTED = 0.07  # the greatest share of held-out demonstrations that ma
 # added to the fitted log odds of an action at each step.
 LEAN = 1.0
 
-# With labelled recordings behind it, the LSTM knows best what is no action.
-RECORDED = Calibration(
+# What a fit starts from.
+PRIOR = Calibration(
     steps=Pools(
         Pool({"hmm": 0.3, "sa_pomdp": 0.5}, {"hmm": 0.3, "sa_pomdp": 0.5}, 0.0),
         Pool(
@@ -40,11 +40,24 @@ RECORDED = Calibration(
     min_confidence=0.4,
 )
 
+# Too few demonstrations to hold any out, but from recordings: the LSTM has seen what is no action.
+FEW_RECORDED = PRIOR._replace(
+    steps=PRIOR.steps._replace(full=PRIOR.steps.full._replace(bias=0.3)),
+    entry_cost=1.0,
+    spans=PRIOR.spans._replace(
+        full=Pool(
+            {"lstm": 1.0, "sa_pomdp": 0.05, "outline": 0.15, "profile": 0.15},
+            {"lstm": 1.0, "outline": 0.15},
+            1.8,
+        )
+    ),
+)
+
 # Generated background cannot show what else people do, so a span must be near a demonstration.
-UNFITTED = RECORDED._replace(
+UNFITTED = PRIOR._replace(
     spans=Pools(
-        RECORDED.spans.short_term._replace(detecting={"sa_pomdp": 0.1, "outline": 1.5}, bias=5.5),
-        RECORDED.spans.full._replace(
+        PRIOR.spans.short_term._replace(detecting={"sa_pomdp": 0.1, "outline": 1.5}, bias=5.5),
+        PRIOR.spans.full._replace(
             detecting={"lstm": 0.5, "sa_pomdp": 0.1, "outline": 1.5}, bias=5.2
         ),
     ),

@@ -20,8 +20,6 @@ _LEAST_SHARE, _LEAST_TIME = (
     0.4,
     (0.2, 0.8),
 )  # of the shortest demonstration; in seconds
-# Of the speed at an action's ends, against its mean: always, and with one demonstration.
-_END_MARGIN, _FIRST_MARGIN = 0.17, 0.4
 _PAUSE_MARGIN = 1.3
 _PAUSE_SHARE = 0.5  # of the entry cost, that sitting the longest pause out costs
 _STILL = 0.5  # an action that rests for more of its time may rest for ever
@@ -50,15 +48,6 @@ class Timing:
         self.is_still = np.array([True, *(each.rest > _STILL for each in norms)])
         self._longest_rests = np.where(self.is_still, np.inf, self.pauses)
         self._pause_costs = _PAUSE_SHARE * entry_cost / np.maximum(self.pauses, 1 / rate)
-        margins = [
-            _END_MARGIN + _FIRST_MARGIN / manifest.classes[x].demonstrations
-            for x in manifest.class_labels
-        ]
-        ends = [
-            (x.first_speed + margin, x.last_speed + margin)
-            for x, margin in zip(norms, margins, strict=True)
-        ]
-        self.end_speeds = [(np.inf, np.inf), *ends]  # the greatest, against the mean speed
         self.viterbi = Viterbi(self.least_steps[1:], entry_cost * rate)
 
     def is_possible(self, rested: Floats) -> Bools:

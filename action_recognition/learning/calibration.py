@@ -12,7 +12,7 @@ import numpy as np
 
 from action_recognition.arbiter.decoding import Segment
 from action_recognition.arbiter.fusion import Vote, pooled
-from action_recognition.arbiter.priors import LEAN, RECORDED, WRONGLY_REJECTED, pool_for
+from action_recognition.arbiter.priors import FEW_RECORDED, LEAN, PRIOR, WRONGLY_REJECTED, pool_for
 from action_recognition.arbiter.spotting import Timing, spot
 from action_recognition.base.arrays import Floats, Ints
 from action_recognition.base.progress import Progress, silent
@@ -27,8 +27,10 @@ from action_recognition.recognizers.protocol import EARLIER, NO_ACTION, hindsigh
 _PRIOR_DEMONSTRATIONS = 10  # that the unfitted numbers count for
 # The decoder is tried with each of these.
 _LEANS, _ENTRY_FACTORS, _BREAK_WEIGHTS = (LEAN, 2 * LEAN), (1.0, 1.6), (0.0, 7.0)
+_TIE = 0.01  # of F1, in favour of breaks: lessons hold few actions that repeat at once
 _IDLE_WEIGHT = 0.7
 _MAX_PROPOSALS = 300
+_STRENGTH = 2.0  # of the distortions of whole spans, at most
 _MAX_SPANS = 800  # more would not move a few weights
 # A proposed span is an action that fills this share of it, or else none if background fills that.
 _ACTION_SHARE, _IDLE_SHARE = 0.4, 0.8
@@ -43,7 +45,7 @@ def calibrate(model: Model, lessons: Lessons, progress: Progress = silent) -> Fi
     manifest, (sequences, classes, folds) = model.manifest, lessons.spans
     is_staged = bool(lessons.streams.is_generated.mean() > 0.5)
     if not (shown := np.count_nonzero((classes > 0) & (folds >= 0))):
-        return Fit(None if is_staged else RECORDED)
+        return Fit(None if is_staged else FEW_RECORDED)
     trust, options = shown / (shown + _PRIOR_DEMONSTRATIONS), manifest.options
     random = np.random.default_rng(options.seed)
     held_out = hold_out(model, lessons, random, progress)
@@ -54,18 +56,19 @@ def calibrate(model: Model, lessons: Lessons, progress: Progress = silent) -> Fi
 
     rows = random.permutation(np.flatnonzero(folds >= 0))[:_MAX_SPANS]
     as_shown = [sequences[row] for row in rows]
-    as_others = [distorted(seen, is_staged, options, random)[0] for seen in as_shown]
+    as_others = [distorted(seen, is_staged, _STRENGTH, options, random)[0] for seen in as_shown]
     named, detected = (
         Cases(held_out.span_scores(x, folds[rows]), classes[rows]) for x in (as_shown, as_others)
     )
-    spans = fit_pools(
-        named, Cases.joined([detected, _judged(held_out, proposals)]), RECORDED.spans, trust
-    )
+    proposed = _judged(held_out, proposals)
+    # The short-term memories learn from no distortions, and are trusted less far.
+    detected_by = Cases.joined([named, proposed]), Cases.joined([detected, proposed])
+    spans = fit_pools(named, detected_by, PRIOR.spans, trust)
 
     is_action = named.truth != NO_ACTION
     confidences = np.exp(pooled(named.scores, pool_for(spans, named.scores)))[is_action, 1:]
-    least = min(float(np.quantile(confidences.max(1), WRONGLY_REJECTED)), RECORDED.min_confidence)
-    least = round(trust * least + (1 - trust) * RECORDED.min_confidence, 4)
+    least = min(float(np.quantile(confidences.max(1), WRONGLY_REJECTED)), PRIOR.min_confidence)
+    least = round(trust * least + (1 - trust) * PRIOR.min_confidence, 4)
     accuracy = float(np.mean(confidences.argmax(1) + 1 == named.truth[is_action]))
     return Fit(decoding._replace(spans=spans, min_confidence=least), accuracy)
 
@@ -76,7 +79,7 @@ def _fit_steps(streams: Streams, scores: Mapping[str, Floats], rate: float, trus
     cases = Cases(
         {name: own[rows, EARLIER] for name, own in scores.items()}, streams.classes[rows], 2 / rate
     )
-    return fit_pools(cases, cases, RECORDED.steps, trust)
+    return fit_pools(cases, (cases, cases), PRIOR.steps, trust)
 
 
 def _fit_decoder(
@@ -89,13 +92,13 @@ def _fit_decoder(
         leaning = Pools._make(x._replace(bias=round(x.bias + lean * trust, 4)) for x in steps)
         beliefs = np.exp(pooled(scores, pool_for(leaning, scores)))
         for entry_factor, break_weight in product(_ENTRY_FACTORS, _BREAK_WEIGHTS):
-            decoding = RECORDED._replace(
+            decoding = PRIOR._replace(
                 steps=leaning,
-                entry_cost=round(RECORDED.entry_cost * entry_factor**trust, 4),
+                entry_cost=round(PRIOR.entry_cost * entry_factor**trust, 4),
                 break_weight=round(break_weight * trust, 4),
             )
             found = spot(Timing(manifest, decoding), streams.owners, beliefs, rested)
-            tried.append((_cutting_f1(found, streams), decoding, found))
+            tried.append((_cutting_f1(found, streams) + _TIE * bool(break_weight), decoding, found))
     _, decoding, found = max(tried, key=lambda each: each[0])
     return decoding, found[:: 1 + len(found) // _MAX_PROPOSALS]
 

@@ -71,6 +71,7 @@ class Generator:
         kind = 0 if are_two else random.integers(3)
         if kind == 0:
             velocities[:, random.integers(2)] = self._rest(shown.steps)[:, 0]
+            start = start + np.outer(random.random(2) < 0.3, self._offset())
         elif kind == 1:
             start, velocities = shown.positions[-1], -velocities[::-1]
         else:
@@ -84,8 +85,9 @@ class Generator:
         start = shown.positions[random.integers(shown.steps)].copy()
         start[0] += self._offset() * random.exponential(0.5)
         velocities = self._wander(12)
-        mover = int(np.linalg.norm(velocities, axis=2).mean(0).argmax())
-        velocities[:, 1 - mover] = 0
+        speeds = np.sqrt(np.linalg.norm(velocities, axis=2).mean(0))
+        mover = int(random.random() * speeds.sum() > speeds[0])
+        velocities[:, 1 - mover] = self._rest(len(velocities))[:, 0]
         reach = np.abs(shown.measures[:, DISTANCE]).max() * random.uniform(0.7, 1.8)
         offset, turn = complex(*(start[mover] - start[1 - mover])[:2]), 1 + 0j
         for step, (own, other) in enumerate(

@@ -23,6 +23,7 @@ from action_recognition.recognizers.protocol import (
 from action_recognition.recognizers.registry import LONG_TERM, SHORT_TERM
 
 _MAX_STEPS = 30_000  # more would not move a few weights
+_STRENGTH = 1.0  # of the distortions, at most
 _MAX_LEARNED = 600  # demonstrations, for the short-term memories of one fold
 
 
@@ -82,7 +83,7 @@ def hold_out(
 
 
 def _distorted(stream: Streams, options: LearningOptions, random: np.random.Generator) -> Streams:
-    seen, rows = distorted(stream.seen, bool(stream.is_generated[0]), options, random)
+    seen, rows = distorted(stream.seen, bool(stream.is_generated[0]), _STRENGTH, options, random)
     ended = np.append(0, stream.is_end.cumsum())[[*rows, -1]]
     return stream.select(rows)._replace(seen=seen, is_end=np.diff(ended) > 0)
 

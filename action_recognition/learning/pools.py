@@ -29,16 +29,16 @@ class Cases(NamedTuple):
         return cls(scores, np.concatenate([part.truth for part in parts]))
 
 
-def fit_pools(named: Cases, detected: Cases, unfitted: Pools, trust: float) -> Pools:
-    """The naming is fitted on the actions among `named`, and the detecting on all of `detected`.
+def fit_pools(named: Cases, detected: Sequence[Cases], unfitted: Pools, trust: float) -> Pools:
+    """The naming is fitted on the actions among `named`, and each detecting on its `detected`.
 
     `trust` is the share of the way from the unfitted values to the likeliest that is gone.
     """
     every = list(named.scores)
     short_term = [name for name in every if name in SHORT_TERM]
     return Pools._make(
-        Pool(_naming(named, names, pool, trust), *_detecting(detected, names, pool, trust))
-        for names, pool in zip((short_term, every), unfitted, strict=True)
+        Pool(_naming(named, names, pool, trust), *_detecting(cases, names, pool, trust))
+        for names, cases, pool in zip((short_term, every), detected, unfitted, strict=True)
     )
 
 

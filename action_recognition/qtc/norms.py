@@ -8,6 +8,7 @@ import numpy as np
 from action_recognition.base.arrays import Floats, stretches
 from action_recognition.qtc.calculus import DISTANCE, PLANAR_SPEEDS, VERTICAL_SPEEDS
 from action_recognition.qtc.encoding import Encoded
+from action_recognition.qtc.observations import Observations
 
 _REACH_MARGIN = 1.5
 _OTHER_UNITS = 100.0
@@ -26,6 +27,8 @@ class Norms(NamedTuple):
     landmark_rest: float = 0.0  # the share of the time that the landmark stands still
     first_speed: float = 0.0  # as `end_speeds` has them
     last_speed: float = 0.0
+    trajector_travel: float = 0.0  # as `travels` has them; of a class, the least
+    landmark_travel: float = 0.0
 
     @classmethod
     def of_trial(cls, trial: Encoded, rate: float) -> "Norms":
@@ -44,6 +47,7 @@ class Norms(NamedTuple):
             climbing / (climbing + speed) if climbing else 0.0,
             float(np.mean([not sample.landmark.moving for sample in trial.samples])),
             *end_speeds(seen.speeds.sum(1)).tolist(),
+            *travels(seen).tolist(),
         )
 
     @classmethod
@@ -52,7 +56,10 @@ class Norms(NamedTuple):
         usual = cls(*np.quantile(rows, 0.9, axis=0, method="higher").tolist())
         least, most = cls(*rows.min(0).tolist()), cls(*rows.max(0).tolist())
         rarely_more = {x: getattr(usual, x) for x in ("pause", "rest", "first_speed", "last_speed")}
-        return most._replace(shortest=least.shortest, **rarely_more)
+        never_less = {
+            x: getattr(least, x) for x in ("shortest", "trajector_travel", "landmark_travel")
+        }
+        return most._replace(**rarely_more, **never_less)
 
     @classmethod
     def of_model(cls, classes: Iterable["Norms"]) -> "Norms":
@@ -78,3 +85,8 @@ def end_speeds(speeds: Floats) -> Floats:
     edge = -(-speeds.shape[-1] // 5)
     least = np.stack([speeds[..., :edge].min(-1), speeds[..., -edge:].min(-1)], -1)
     return np.asarray(least / (speeds.mean(-1, keepdims=True) + 1e-30))
+
+
+def travels(seen: Observations) -> Floats:
+    """(2,): the size of the box that each object's path fills."""
+    return np.asarray(np.linalg.norm(np.ptp(seen.positions, axis=0), axis=1))

@@ -16,7 +16,6 @@ _SHEAR, _TILT, _SHIFT = 0.08, 0.3, 0.13
 # Demonstrations that came cut are staged alike, so these two vary as well: how closely the objects
 # meet, as a share of that distance; and how much faster the slower one is, for this share of them.
 _CLEARANCE = 0.35
-_MAX_STRENGTH = 2.0  # for what the arbiter is fitted on; the LSTM learns from about 1
 _HURRIED, _MAX_HURRY = 0.6, 5.0
 
 
@@ -70,10 +69,14 @@ def as_vectors(seen: Observations, rate: float) -> Floats:
 
 
 def distorted(
-    seen: Observations, is_staged: bool, options: LearningOptions, random: np.random.Generator
+    seen: Observations,
+    is_staged: bool,
+    most: float,
+    options: LearningOptions,
+    random: np.random.Generator,
 ) -> tuple[Observations, Ints]:
-    """To a random degree; and, for each of its steps, the row that it came from."""
-    strength, vectors = random.uniform(0, _MAX_STRENGTH, 1), as_vectors(seen, options.rate)
+    """At a random strength up to `most`; and, for each of its steps, the row that it came from."""
+    strength, vectors = random.uniform(0, most, 1), as_vectors(seen, options.rate)
     [linear], [shift], [gain] = Distortions.drawn(
         vectors[None], np.array([is_staged]), strength, options, random
     )

@@ -39,7 +39,7 @@ def cases():
 
 
 def test_weight_goes_to_whoever_is_right_and_calibrates_the_result(cases):
-    pool = fit_pools(cases, cases, EVEN, trust=1).full
+    pool = fit_pools(cases, (cases, cases), EVEN, trust=1).full
 
     for weights in (pool.naming, pool.detecting):
         assert weights["hmm"] < 0.08
@@ -50,11 +50,11 @@ def test_weight_goes_to_whoever_is_right_and_calibrates_the_result(cases):
 
 
 def test_the_short_term_pool_is_fitted_without_the_long_term_memory(cases):
-    pool = fit_pools(cases, cases, EVEN, trust=1).short_term
+    pool = fit_pools(cases, (cases, cases), EVEN, trust=1).short_term
 
     assert pool.naming.keys() == pool.detecting.keys() == {"hmm"}
     assert np.exp(pooled(cases.scores, pool))[:, 0].mean() == pytest.approx(0.25, abs=0.03)
 
 
 def test_with_no_trust_the_unfitted_weights_stay(cases):
-    assert fit_pools(cases, cases, EVEN, trust=0) == EVEN
+    assert fit_pools(cases, (cases, cases), EVEN, trust=0) == EVEN

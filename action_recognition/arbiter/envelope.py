@@ -1,0 +1,31 @@
+"""What held in every demonstration of an action, and so must hold wherever it is found."""
+
+import numpy as np
+
+from action_recognition.model.manifest import Manifest
+from action_recognition.qtc.norms import travels
+from action_recognition.qtc.observations import Observations
+
+# Of the speed at an action's ends, against its mean: always, and with one demonstration.
+_END_MARGIN, _FIRST_MARGIN = 0.17, 0.4
+_LEAST_TRAVEL = 1 / 3  # of that in any demonstration
+_INCIDENTAL = 0.3  # of the typical distance; an object that goes less far may as well stand still
+
+
+class Envelope:
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+
+    def end_speeds(self, label: str) -> tuple[float, float]:
+        """The greatest at the start and at the end, against the mean speed in between."""
+        count, _, norms, _ = self._manifest.classes[label]
+        margin = _END_MARGIN + _FIRST_MARGIN / count
+        return norms.first_speed + margin, norms.last_speed + margin
+
+    def has_both_travel(self, label: str, seen: Observations) -> bool:
+        """Whether each object that always went some way does so here. Part of an action will do."""
+        manifest, norms = self._manifest, self._manifest.classes[label].norms
+        shown = np.array([norms.trajector_travel, norms.landmark_travel])
+        share = min(1, seen.steps / manifest.options.rate / norms.shortest)
+        is_incidental = shown < _INCIDENTAL * manifest.sizes.distance
+        return bool((is_incidental | (travels(seen) >= _LEAST_TRAVEL * share * shown)).all())
