@@ -13,6 +13,7 @@ from action_recognition.model.store import load_stored
 from action_recognition.pipeline.streams import Pipeline, final_events
 from action_recognition.qtc.states import EpisodeStates
 from action_recognition.qtc.steps import Steps
+from action_recognition.recordings.labels.spans import Span
 from action_recognition.recordings.simulator.performances import (
     simulate_stream,
     simulate_trials,
@@ -22,6 +23,7 @@ from action_recognition.tracking.pairing import sample_trial
 from support.streams import join_with_rests, labels_of, make_trial, paused, retimed
 
 TRIALS = {trial.label: trial for trial in simulate_trials(performers=[0], repetitions=1)}
+STILL = make_trial(np.arange(100, 106, 0.04), (0.1, 0), (0, 0))
 
 
 def states_of(stream):
@@ -165,7 +167,7 @@ def test_a_still_demonstration_stays_whole_when_the_model_changes_meanwhile(tmp_
     live = Live(tmp_path / "live.model")
     live.perform(TRIALS["pushes"])
     push, serial = modes.last_episode(live.trainer.history)(), live.trainer.history.serial
-    fixes = list(make_trial(np.arange(100, 106, 0.04), (0.1, 0), (0, 0)).fixes())
+    fixes = list(STILL.fixes())
 
     for number, fix in enumerate(fixes):
         if number == len(fixes) // 2:
@@ -174,6 +176,18 @@ def test_a_still_demonstration_stays_whole_when_the_model_changes_meanwhile(tmp_
 
     still = modes.since(live.trainer.history, serial)()
     assert (still.end - still.start) / SECOND == pytest.approx(6, abs=0.5)
+
+
+def test_a_range_at_rest_is_waited_for_until_its_end(tmp_path):
+    live = Live(tmp_path / "live.model")
+    pick = modes.time_range(live.trainer.history, 101 * SECOND, 105 * SECOND)
+    fixes = list(STILL.fixes())
+
+    live.follow(output for fix in fixes[: len(fixes) // 2] for output in live.pipeline.push(fix))
+    assert pick() is None
+
+    live.follow(live.pipeline.run(fixes[len(fixes) // 2 :]))
+    assert covers(pick(), Span(101 * SECOND, 105 * SECOND, "holds"))
 
 
 def test_the_surroundings_are_kept_though_tracking_has_begun_anew(tmp_path):

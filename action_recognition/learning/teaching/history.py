@@ -30,6 +30,7 @@ class History:
         self.latest_stamp = 0
         self._episodes: deque[Episode] = deque()
         self._open: dict[tuple[str, str], Episode] = {}
+        self._tracked: dict[tuple[str, str], int] = {}  # the latest stamp of each open run
         self._size = 0
         self._states = EpisodeStates()
         self._surroundings = Surroundings()
@@ -41,6 +42,9 @@ class History:
             trajector, landmark = map(tuple, positions[row])
             sample = Sample(self.serial, place.stamp, trajector, landmark)
             self._surroundings.push(run, steps.revision, sample)
+            self._tracked[run.stream] = place.stamp
+        for run, _ in steps.ended():
+            self._tracked.pop(run.stream, None)
         for state in self._states.push(steps):
             self.push(state)
 
@@ -66,6 +70,12 @@ class History:
     def episodes(self, pair: str = "", track: str = "") -> list[Episode]:
         """Oldest first. An empty name matches any."""
         return [episode for episode in self._episodes if _matches(episode.stream, pair, track)]
+
+    def is_within(self, start: int, end: int, pair: str, track: str) -> bool:
+        """Whether a pair that is still tracked has reached `start`, but not yet `end`."""
+        return any(
+            start <= now < end for x, now in self._tracked.items() if _matches(x, pair, track)
+        )
 
     def span(
         self, episodes: Sequence[Episode], keep: Callable[[Sample], bool], pair: str, track: str

@@ -67,15 +67,12 @@ def time_range(history: History, start: int, end: int, pair: str = "", track: st
         for episode in episodes:
             own = latest.setdefault(episode.stream, [])
             if episode.samples[0].stamp <= end and episode.samples[-1].stamp >= start:
-                own[:] = [x for x in own if x.samples[-1].stamp < episode.samples[0].stamp] + [
-                    episode
-                ]
-        return history.span(
-            [x for own in latest.values() for x in own],
-            lambda x: start <= x.stamp <= end,
-            pair,
-            track,
-        )
+                own[:] = [x for x in own if x.samples[-1].stamp < episode.samples[0].stamp]
+                own.append(episode)
+        moving = [episode for own in latest.values() for episode in own]
+        if not moving and history.is_within(start, end, pair, track):
+            return None  # too early to call it a still action
+        return history.span(moving, lambda x: start <= x.stamp <= end, pair, track)
 
     return pick
 
