@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from action_recognition.arbiter.outputs import ActionEvent
 from action_recognition.base.errors import InputError
+from action_recognition.base.labels import UNKNOWN
 from action_recognition.base.readings import SECOND
 from action_recognition.learning.teaching.cuts import Cut
 from action_recognition.pipeline.commentary import Remark
@@ -154,6 +155,8 @@ class Console:
 
     async def _teach(self, cut: Cut, label: str) -> str:
         await self._backend.teach(cut, label)
+        if label == UNKNOWN:
+            return f"Learned that {_length(cut)} of motion is no action."
         return f"Learned “{label}” from {_length(cut)} of motion."
 
     def _wait(self, mode: str, label: str, use: Callable[[Cut, str], Awaitable[str]]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from action_recognition.base.errors import InputError
-from action_recognition.base.labels import MAX_LABELS, clean_label
+from action_recognition.base.labels import MAX_LABELS, UNKNOWN, clean_label
 from action_recognition.base.trials import Trial
 from action_recognition.studio.table import TrialTable
 from action_recognition.studio.views import View
@@ -30,6 +30,8 @@ class Experiment:
         labels = list(dict.fromkeys(clean_label(action) for action in actions if action.strip()))
         if not 0 < len(labels) <= MAX_LABELS:
             raise InputError(f"List 1 to {MAX_LABELS} actions to prompt for, one on each line.")
+        if UNKNOWN in labels:
+            raise InputError(f"“{UNKNOWN}” stands for no action, so it cannot be prompted for.")
         self.earlier_trials = sum(trial.subject == self.subject for trial in table.check())
         self._table = table
         self._prompts = [x for _ in range(repetitions) for x in random.sample(labels, len(labels))]

@@ -5,10 +5,10 @@ import pytest
 from studio.serving import RATE, connected, converse, path_of, running_studio, with_rests
 
 from action_recognition.model.choices import Choices
-from action_recognition.model.store import Stored, create_model, load_stored
+from action_recognition.model.store import create_model, load_stored
 from action_recognition.recordings.tables.trial_tables import read_trials
 from support.commands import run
-from support.models import numbered, quick_model
+from support.models import quick_stored
 from support.streams import make_trial
 
 
@@ -62,9 +62,9 @@ def test_a_span_holds_its_pauses_but_nothing_from_before_a_reset(studio, tmp_pat
 def test_the_field_lies_in_the_plane_of_the_model(tmp_path):
     path = np.insert(path_of("jumps over"), 1, 0, axis=1)
     upright = [make_trial(np.arange(len(path)) / RATE, path, (0.45, 0, 0.25), label="jumps over")]
-    model = quick_model(upright, plane="xz")
-    assert model.manifest.choices == Choices(plane="xz")
-    create_model(tmp_path / "upright.model", Stored(model, numbered(upright)))
+    stored = quick_stored(upright, plane="xz")
+    assert stored.model.manifest.choices == Choices(plane="xz")
+    create_model(tmp_path / "upright.model", stored)
 
     async def script(client):
         await client.perform("jumps over")

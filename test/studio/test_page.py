@@ -1,5 +1,7 @@
 """The page in a real browser, with real drags."""
 
+import re
+
 import numpy as np
 import pytest
 from studio.browsing import (
@@ -57,7 +59,7 @@ def test_two_actions_are_taught_once_then_recognized_and_edited(browser, studio,
         assert page.inner_text("#verdict").startswith(MARKUP)
         row = page.locator("#beliefs tr", has_text=MARKUP)
         hmm, lstm, sa_pomdp, fusion = row.locator("td").all_inner_texts()
-        assert lstm == "–"
+        assert re.fullmatch(r"–|\d+%", lstm)  # it learns in the background
         assert all(int(share.rstrip("%")) > 50 for share in (hmm, sa_pomdp, fusion))
         assert page.locator("img").count() == 0
 
@@ -74,6 +76,27 @@ def test_two_actions_are_taught_once_then_recognized_and_edited(browser, studio,
         page.locator("#library strong", has_text="jumps over").wait_for(state="detached")
     [kept] = load_stored(tmp_path / "taught.model").demonstrations.values()
     assert kept.label == "taps"
+
+
+def test_a_counter_example_is_in_the_library_and_is_no_action(browser, studio):
+    with opened(browser, studio) as page:
+        for label, action in (("unknown", "pokes"), ("jumps over", "jumps over")):
+            page.click("#reset")
+            drag(page, path_of(action))
+            page.fill("#label", label)
+            page.click("#teach-last")
+            wait_for(page, "#library strong", label)
+
+        titles = page.locator("#library strong").all_inner_texts()
+        assert titles == ["jumps over", "unknown (counter-examples)"]
+        assert page.locator(".thumbnail").count() == 2
+        assert page.locator("#beliefs th[scope=row]").all_inner_texts() == ["jumps over"]
+
+        page.click("#tab-experiment")
+        page.fill("#subject", "s1")
+        page.fill("#prompts", "pokes\nunknown")
+        page.click("#begin")
+        wait_for(page, "#notice.error", "stands for no action")
 
 
 def test_an_experiment_on_a_phone_records_two_fingers_at_once(browser, studio, tmp_path):

@@ -85,11 +85,11 @@ MALFORMED = [
     '{"do": "move", "samples": [[0, 1e999, 0, 0, 0]]}',
     '{"do": "move", "samples": [[0, "1", 0, 0, 0], 3]}',
     '{"do": "teach", "mode": "next", "label": "\\ud800"}',
-    '{"do": "teach", "mode": "next", "label": "unknown"}',
     '{"do": "delete", "number": 0}',
     '{"do": "relabel", "number": 1, "label": "x"}',
     '{"do": "follow", "stream": [{}]}',
     '{"do": "begin", "subject": "s", "actions": ["a"], "repetitions": 1e9, "mode": "next"}',
+    '{"do": "begin", "subject": "s", "actions": ["unknown"], "repetitions": 1, "mode": "next"}',
     '{"do": "redo"}',
 ]
 

@@ -1,6 +1,7 @@
-// The list of actions, newest first. A final event takes the place of its early one.
+// The list of actions, newest first. A revision or a final event takes the place of its early one.
 
 import { byId, html, percent } from "./dom.js";
+import { UNKNOWN } from "./labels.js";
 import { on } from "./link.js";
 import { nameOf } from "./tracked.js";
 
@@ -8,7 +9,7 @@ const MAX_ITEMS = 100;
 
 function show(action) {
   const list = byId("actions");
-  const isKnown = action.label !== "unknown";
+  const isKnown = action.label !== UNKNOWN;
   const remarks = [
     isKnown ? percent(action.confidence) : action.best && `nearest: ${action.best}`,
     action.final ? `${action.duration.toFixed(1)} s` : "under way",

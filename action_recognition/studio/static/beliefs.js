@@ -1,6 +1,7 @@
 // What each recognizer believes, and what their fusion says.
 
 import { byId, html, percent } from "./dom.js";
+import { UNKNOWN } from "./labels.js";
 import { on } from "./link.js";
 
 const MAX_ROWS = 6;
@@ -50,7 +51,7 @@ export function showVerdict(text, isKnown = false) {
 export function showBeliefs() {
   on("library", ({ recognizers, demonstrations }) => {
     columns = [...recognizers, FUSION];
-    labels = [...new Set(demonstrations.map((each) => each.label))];
+    labels = [...new Set(demonstrations.map((each) => each.label))].filter((label) => label !== UNKNOWN);
     isStale = true;
     if (demonstrations.length > taught) showVerdict("Learned. Perform it again");
     taught = demonstrations.length;
@@ -62,12 +63,12 @@ export function showBeliefs() {
   on("belief", (belief) => note(belief.recognizer, belief.shares));
   on("fusion", ({ label, confidence, shares: fused }) => {
     note(FUSION, fused);
-    if (label === "unknown") showVerdict("Watching…");
+    if (label === UNKNOWN) showVerdict("Watching…");
     else showVerdict(`${label}? ${percent(confidence)}`, true);
   });
   on("action", ({ final, label, confidence, shown }) => {
     if (!final || !shown) return;
-    if (label === "unknown") showVerdict("Not a known action");
+    if (label === UNKNOWN) showVerdict("Not a known action");
     else showVerdict(`${label} · ${percent(confidence)}`, true);
   });
   on("batch", draw);

@@ -2,6 +2,7 @@
 
 import { button, byId, html, svg } from "./dom.js";
 import { Frame } from "./frame.js";
+import { UNKNOWN } from "./labels.js";
 import { on, send } from "./link.js";
 
 const NEWEST = 8; // drawings of an action, until all are asked for
@@ -49,10 +50,11 @@ function section(label) {
     button({ class: "thumbnail", title: `${detailsOf(each)}: relabel or delete` }, () => edit(each), sketch(each)),
   );
   if (shown.length < own.length) drawings.push(button({ class: "quiet" }, unfold, `Show all ${own.length}`));
+  const title = label === UNKNOWN ? `${UNKNOWN} (counter-examples)` : label;
   return html(
     "section",
     {},
-    html("h3", {}, html("strong", {}, label), " ", button({ class: "quiet" }, forget, "Forget")),
+    html("h3", {}, html("strong", {}, title), " ", button({ class: "quiet" }, forget, "Forget")),
     html("div", { class: "row" }, ...drawings),
   );
 }
