@@ -158,6 +158,16 @@ def test_no_input_gives_nan(simulated_model, seed):
         json.dumps([verdict.confidence, *map(float, verdict.probabilities)], allow_nan=False)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("way", [(0, 0, 0), (0.3, 0, 0), (0, 0, 0.3)])
+@pytest.mark.parametrize("height", [0, 0.1])
+def test_objects_at_one_place_in_the_plane_can_be_taught(way, height):
+    seconds = np.arange(0, 2, 0.04)
+    path = seconds[:, None] * way
+    trial = make_trial(seconds, path + np.array([0, 0, height]), path, label="holds")
+    assert classified(quick_model([trial]), [trial]) == ["holds"]
+
+
 def test_a_trial_of_over_an_hour_is_refused(robot_model):
     trial = make_trial(np.arange(5000.0), np.arange(10000.0).reshape(-1, 2), [0, 0], name="long")
     with pytest.raises(InputError, match="'long' lasts 4999 s, and a trial may last 3600"):
