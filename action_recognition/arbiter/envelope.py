@@ -17,10 +17,13 @@ class Envelope:
         self._manifest = manifest
 
     def end_speeds(self, label: str) -> tuple[float, float]:
-        """The greatest at the start and at the end, against the mean speed in between."""
+        """The greatest at the start and at the end, against the mean speed in between.
+
+        A demonstration is cut just short of its rest, so a low speed stands for a lower one.
+        """
         count, _, norms, _ = self._manifest.classes[label]
         margin = _END_MARGIN + _FIRST_MARGIN / count
-        return norms.first_speed + margin, norms.last_speed + margin
+        return norms.first_speed**2 + margin, norms.last_speed**2 + margin
 
     def has_both_travel(self, label: str, seen: Observations) -> bool:
         """Whether each object that always went some way does so here. Part of an action will do."""

@@ -45,7 +45,7 @@ class Judge:
         beliefs: Mapping[str, Sequence[Followed]] | None = None,
     ) -> Judged:
         """The second look. `beliefs` are as `span_votes` takes them."""
-        if not self.labels:
+        if not self.recognizers:
             return Judged([Verdict()] * len(sequences), {})
         votes = span_votes(self.recognizers, sequences, self.timing.rate, beliefs)
         verdicts = self.verdicts(np.exp(fuse(votes, self._calibration.spans, self.labels)))

@@ -56,9 +56,9 @@ FEW_RECORDED = PRIOR._replace(
 # Generated background cannot show what else people do, so a span must be near a demonstration.
 UNFITTED = PRIOR._replace(
     spans=Pools(
-        PRIOR.spans.short_term._replace(detecting={"sa_pomdp": 0.1, "outline": 1.5}, bias=5.5),
+        PRIOR.spans.short_term._replace(detecting={"sa_pomdp": 0.05, "outline": 1.5}, bias=4.8),
         PRIOR.spans.full._replace(
-            detecting={"lstm": 0.5, "sa_pomdp": 0.1, "outline": 1.5}, bias=5.2
+            detecting={"lstm": 0.5, "sa_pomdp": 0.05, "outline": 1.5}, bias=4.2
         ),
     ),
     break_weight=3.0,

@@ -88,13 +88,15 @@ class Generator:
         speeds = np.sqrt(np.linalg.norm(velocities, axis=2).mean(0))
         mover = int(random.random() * speeds.sum() > speeds[0])
         velocities[:, 1 - mover] = self._rest(len(velocities))[:, 0]
-        reach = np.abs(shown.measures[:, DISTANCE]).max() * random.uniform(0.7, 1.8)
+        reach = max(
+            shown.measures[:, DISTANCE].max(), self._options.sizes.distance
+        ) * random.uniform(0.7, 1.8)
         offset, turn = complex(*(start[mover] - start[1 - mover])[:2]), 1 + 0j
         for step, (own, other) in enumerate(
             (velocities[..., 0] + 1j * velocities[..., 1])[:, [mover, 1 - mover]]
         ):
             if abs(offset) > reach:  # turn back
-                bend = -np.angle(own * turn / -offset)
+                bend = -np.angle(own * turn * -offset.conjugate())
                 turn *= np.exp(
                     1j * np.clip(bend, -1, 1) * min(1, 3 * abs(own) / reach / self._rate)
                 )

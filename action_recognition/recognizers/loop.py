@@ -8,7 +8,7 @@ import numpy as np
 from action_recognition.base.arrays import Floats, Ints
 from action_recognition.qtc.observations import Observations
 from action_recognition.qtc.settings import EncoderSettings
-from action_recognition.recognizers.protocol import owners_of, waves
+from action_recognition.recognizers.protocol import NO_ACTION, hindsight_steps, owners_of, waves
 
 # State 0 of a chain emits nothing. Its row holds the transitions from the start state, and its
 # column those to the end state. Whatever a row lacks of 1 is the chance of giving the action up.
@@ -27,7 +27,8 @@ class Densities(NamedTuple):
 
 
 class Loop:
-    """The forward algorithm. A pair's memory is its belief in each state of each model.
+    """The forward algorithm. A pair's memory is its belief in each state of each model, and
+    then its latest beliefs in the classes.
 
     `chains` are transition matrices, and `background` the share of each of its states.
     """
@@ -47,10 +48,13 @@ class Loop:
         self._enter = _ACTIONS_A_SECOND / rate
         self._entries = self._chains.starts.ravel() / len(chains)
         self._split = len(self._entries)
+        self._states = self._split + len(background)
+        self._hindsight = hindsight_steps(rate)
 
     def blank_memory(self) -> Floats:
         """Tracking may begin just as an action does."""
-        return np.append(self._entries, self._shares) / 2
+        idle = np.tile(np.arange(1 + len(self.labels)) == NO_ACTION, self._hindsight)
+        return np.concatenate([self._entries / 2, self._shares / 2, idle])
 
     def observe(self, seen: Observations) -> Floats:
         actions, background = self._densities(seen)
@@ -62,7 +66,7 @@ class Loop:
         return np.hstack([self._chains.padded(actions), background])
 
     def advance(self, memory: Floats, observed: Floats) -> tuple[Floats, Floats]:
-        belief = memory * observed
+        belief, recent = memory[:, : self._states] * observed, memory[:, self._states :]
         belief /= belief.sum(1, keepdims=True)
         actions = belief[:, : self._split].reshape(len(belief), len(self.labels), -1)
         background = belief[:, self._split :]
@@ -74,9 +78,15 @@ class Loop:
         background = background * (self._stay * (1 - self._enter))
         free = 1 - entering - onward.sum(1, keepdims=True) - idle * (self._stay * (1 - self._enter))
         following = onward + entering * self._entries, background + free * self._shares
-        # Its evidence trails the motion, so the belief now is also the best about a moment ago.
+        # Its evidence trails an action's start, so a moment ago was one if it says so then or now.
+        then, recent = recent[:, : shares.shape[1]], recent[:, shares.shape[1] :]
+        earlier = np.maximum(then, shares)
+        earlier[:, NO_ACTION] = np.minimum(then, shares)[:, NO_ACTION]
+        earlier /= earlier.sum(1, keepdims=True)
         endings = np.concatenate([1 - ended.sum(1, keepdims=True), ended], 1)
-        return np.concatenate(following, 1), np.stack([shares, shares, endings], 1)
+        return np.concatenate([*following, recent, shares], 1), np.stack(
+            [shares, earlier, endings], 1
+        )
 
     def review(self, sequences: Sequence[Observations]) -> Floats:
         """The log-likelihood of each model from start to end, over the root of the length."""
