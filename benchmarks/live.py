@@ -108,7 +108,7 @@ def footprint_row(folder, model, role):
             start_relays(system, role)
         else:
             system.start(role, model=model)
-        topic = system.node.resolve_topic_name("qtc")
+        topic = system.node.resolve_topic_name("steps")
         while not (
             system.node.count_subscribers(topic)
             or (role == "bare" and "bare_node" in system.node.get_node_names())
@@ -149,6 +149,21 @@ def teaching(folder, model):
     show(
         "From `teach` until every node has the model (ms)", ["median"], [[float(np.median(delays))]]
     )
+
+
+def first_demonstration(folder, _):
+    with ros_system(folder) as system:
+        system.start("trainer", model=folder / "first.model")
+        system.start(*ROLES[:-1])
+        system.replay(simulate_stream(performer=12, actions=["pushes"], rest=2)[0])
+        blank = system.call(srv.ListActions, "list_actions").revision
+        began = time.perf_counter()
+        taught = system.teach("pushes").revision
+        answered = time.perf_counter() - began
+        while system.call(srv.Progress, "lstm_node/progress").revision in (blank, taught):
+            system.session.idle(0.1)
+        delays = [answered, time.perf_counter() - began]
+    show("From a first `teach` (s)", ["to its answer", "until the LSTM knows it"], [delays])
 
 
 def crowd(system, model):
@@ -233,7 +248,8 @@ def spotting(folder, _):
 
 
 if __name__ == "__main__":
-    parts = {x.__name__: x for x in (latency, footprint, teaching, load, overload, spotting)}
+    every = latency, footprint, teaching, first_demonstration, load, overload, spotting
+    parts = {part.__name__: part for part in every}
     with tempfile.TemporaryDirectory() as name:
         run("demo", "--prepare", name)
         for part in sys.argv[1:] or parts:

@@ -2,53 +2,65 @@
 
 import contextlib
 import sys
-from array import array
 from collections import Counter
 
 import rclpy
 from geometry_msgs.msg import PoseStamped
 from rclpy.qos import qos_profile_sensor_data
 
-from action_recognition.msg import Hypothesis, QtcState
+from action_recognition.msg import Beliefs, Hypothesis, Steps
 
 RECOGNIZERS = ("hmm", "lstm", "sa_pomdp")
 LABELS = ["circles_around", "jumps_over", "jumps_upon", "pushes"]
-STARTS = 20
+SECOND = 10**9
 
 
-def sender(node, topic, message):
+def sender(node, topic, message, serial_of):
     publisher = node.create_publisher(type(message), topic, 500)
 
     def send(received):
-        message.header.stamp = received.header.stamp
+        message.serial = serial_of(received)
         publisher.publish(message)
 
     return send
 
 
+def wire_qtc(node):
+    """A block's serial carries the stamp of its pose."""
+    block = Steps(revision="0" * 16, settings=" " * 300, runs=[0], names=[""] * 5, endings=[0])
+    block.owners, block.places, block.observations = [0], [0] * 5, [0.0] * 23
+    send = sender(
+        node, "steps", block, lambda x: x.header.stamp.sec * SECOND + x.header.stamp.nanosec
+    )
+    node.create_subscription(PoseStamped, "landmark", lambda _: None, qos_profile_sensor_data)
+    node.create_subscription(PoseStamped, "trajector", send, qos_profile_sensor_data)
+
+
+def wire_arbiter(node):
+    fused, heard = Hypothesis(labels=LABELS, probabilities=[0.25] * 4), Counter()
+    publisher = node.create_publisher(Hypothesis, "hypothesis", 500)
+
+    def collect(beliefs):
+        heard[beliefs.serial] += 1
+        if heard[beliefs.serial] == len(RECOGNIZERS):
+            fused.header.stamp.sec, fused.header.stamp.nanosec = divmod(beliefs.serial, SECOND)
+            publisher.publish(fused)
+
+    for name in RECOGNIZERS:
+        node.create_subscription(Beliefs, f"beliefs/{name}", collect, 500)
+
+
 def wire(node, role):
     if role == "qtc":
-        send = sender(node, "qtc", QtcState(state="-,0,+,0", revision="0" * 16))
-        node.create_subscription(PoseStamped, "landmark", lambda _: None, qos_profile_sensor_data)
-        node.create_subscription(PoseStamped, "trajector", send, qos_profile_sensor_data)
+        wire_qtc(node)
     elif role in RECOGNIZERS:
-        message = Hypothesis(labels=LABELS, probabilities=[0.25] * 4, starts=range(STARTS))
-        message.evidence = array("d", [0.0] * STARTS * 2 * len(LABELS))
-        node.create_subscription(QtcState, "qtc", sender(node, f"hypotheses/{role}", message), 500)
+        beliefs = Beliefs(recognizer=role, labels=LABELS, probabilities=[0.2] * 3 * 5)
+        send = sender(node, f"beliefs/{role}", beliefs, lambda steps: steps.serial)
+        node.create_subscription(Steps, "steps", send, 500)
     elif role != "bare":
-        node.create_subscription(QtcState, "qtc", lambda _: None, 500)
+        node.create_subscription(Steps, "steps", lambda _: None, 500)
     if role == "arbiter":
-        send = sender(node, "hypothesis", Hypothesis(labels=LABELS, probabilities=[0.25] * 4))
-        heard = Counter()
-
-        def collect(message):
-            key = message.header.stamp.sec, message.header.stamp.nanosec
-            heard[key] += 1
-            if heard[key] == len(RECOGNIZERS):
-                send(message)
-
-        for name in RECOGNIZERS:
-            node.create_subscription(Hypothesis, f"hypotheses/{name}", collect, 500)
+        wire_arbiter(node)
 
 
 if __name__ == "__main__":
