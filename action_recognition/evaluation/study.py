@@ -38,12 +38,21 @@ class Entry:
 
     def trials(self, progress: Progress = silent) -> list[Trial]:
         if is_model(self.path):
-            _, demonstrations, background = load_stored(self.path)
-            shared = tuple(background)
-            trials = [replace(trial, background=shared) for trial in demonstrations.values()]
+            trials = _trials_of_model(self.path)
         else:
             trials = read_cut_trials(self.path, self.selection, self.labels, progress)
         return with_subject(trials, self.subject)
+
+
+def _trials_of_model(path: Path) -> list[Trial]:
+    """A subject's background goes with their demonstrations, so that it is held out with them."""
+    _, demonstrations, background = load_stored(path)
+    subjects = {trial.subject for trial in demonstrations.values()}
+    shared = {
+        subject: tuple(x for x in background if x.subject == subject or x.subject not in subjects)
+        for subject in subjects
+    }
+    return [replace(x, background=shared[x.subject]) for x in demonstrations.values()]
 
 
 def entries_of(

@@ -9,7 +9,7 @@ from action_recognition.arbiter.judge import Judge
 from action_recognition.base.readings import SECOND
 from action_recognition.pipeline.streams import Pipeline
 from action_recognition.qtc.steps import Steps
-from action_recognition.recognizers.protocol import NO_ACTION, NOW, TENSES
+from action_recognition.recognizers.protocol import ENDED, NO_ACTION, NOW, TENSES
 from support.models import quick_model
 from support.streams import make_trial
 
@@ -33,6 +33,7 @@ def events_if(model, first, then):
     for steps in Pipeline(model).run(passing(-1).fixes()):
         if isinstance(steps, Steps):
             columns = np.full((len(steps.owners), TENSES), then)
+            columns[:, ENDED] = NO_ACTION
             columns[[place.stamp < CHANGE * SECOND for *_, place in steps.rows()], NOW] = first
             beliefs = dict.fromkeys(judge.filters, np.eye(3)[columns])
             events += arbiter.push(steps, beliefs, judge)[1]

@@ -13,6 +13,7 @@ from action_recognition.learning.teaching import edits
 from action_recognition.model.manifest import Manifest
 from action_recognition.model.store import create_model, load_stored
 from action_recognition.recordings.labels.spans import write_spans
+from action_recognition.recordings.origins import with_subject
 from action_recognition.recordings.simulator.performances import ACTIONS, simulate_stream
 from support.commands import run
 from support.models import quick_stored
@@ -109,6 +110,17 @@ def test_the_background_survives_retraining(trials, tmp_path):
     old, new = (load_stored(tmp_path / name) for name in ("old.model", "new.model"))
     assert kept(new.background) == kept(old.background) == kept(trials[0].background) != []
     assert [x.span for x in new.demonstrations.values()] == [x.span for x in trials]
+
+
+def test_a_subjects_stored_background_is_held_out_with_their_demonstrations(trials, tmp_path):
+    other = with_subject(labelled(*session(1, seed=1), tmp_path), "bob")
+    idle = replace(perform((2, 0, 0), Leg(5))[0], origin="idle", subject="cleo")
+    edits.teach(tmp_path / "model", [*with_subject(trials, "ann"), *other, idle], Manifest())
+
+    read = api.read_trials(tmp_path / "model")
+
+    subjects = {x.subject: {piece.subject for piece in x.background} for x in read}
+    assert subjects == {"ann": {"ann", "cleo"}, "bob": {"bob", "cleo"}}
 
 
 @pytest.mark.parametrize("others", [0, 1])

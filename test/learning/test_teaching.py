@@ -77,7 +77,8 @@ def test_an_action_that_the_lstm_has_not_learned_is_found_at_once(tmp_path, simu
     path = Path(shutil.copy(simulated_model_file, tmp_path))
 
     def retreat(seconds):
-        return perform((0.1, 0, 0), Leg(seconds, (0.4, 0, 0)), label="retreats")[0]
+        trial, _ = perform((0.1, 0, 0), Leg(seconds, (0.4, 0, 0)), label="retreats")
+        return mapped(trial, lambda positions: positions * [1, 1, 0])
 
     teach(path, retreat(2.5))
 
@@ -106,6 +107,15 @@ def test_a_counter_example_cures_a_false_alarm(path, consolidated):
 
     assert load_model(path).labels == ("lift",)
     assert (said(mistaken), said(0)) == (["unknown"], ["lift"])
+
+
+def test_a_flat_model_takes_up_height_with_the_first_action_that_has_it(path):
+    teach(path, FIRST["pushes"])
+
+    teach(path, lift(0, seed=0, label="lift"))
+
+    assert load_model(path).manifest.sizes.has_height
+    assert verdicts(path, [lift(0, seed=1), AGAIN["pushes"]]) == ["lift", "pushes"]
 
 
 def test_a_model_of_counter_examples_alone_calls_everything_unknown(path):
