@@ -61,7 +61,6 @@ UNFITTED = PRIOR._replace(
             detecting={"lstm": 0.5, "sa_pomdp": 0.05, "outline": 1.5}, bias=4.2
         ),
     ),
-    break_weight=3.0,
 )
 
 

@@ -11,7 +11,6 @@ from action_recognition.recognizers.protocol import (
     EARLIER,
     ENDED,
     HINDSIGHT,
-    NO_ACTION,
     hindsight_steps,
 )
 
@@ -22,6 +21,7 @@ _LEAST_SHARE, _LEAST_TIME = (
 )  # of the shortest demonstration; in seconds
 _PAUSE_MARGIN = 1.3
 _PAUSE_SHARE = 0.5  # of the entry cost, that sitting the longest pause out costs
+_STOPPING = 0.6  # of the mean speed, at the end
 _STILL = 0.5  # an action that rests for more of its time may rest for ever
 _LEAST_BELIEF = 0.003  # no one step rules a class out
 _MIN_HORIZON, _MAX_HORIZON = 20.0, 120.0  # seconds
@@ -31,7 +31,7 @@ class Timing:
     """What the demonstrations say of how long each class lasts, and rests."""
 
     def __init__(self, manifest: Manifest, calibration: Calibration) -> None:
-        entry_cost, self._break_weight = calibration.entry_cost, calibration.break_weight
+        entry_cost = calibration.entry_cost
         settings = manifest.settings
         self.rate = rate = settings.tracking.rate
         self.hindsight, self.lag = hindsight_steps(rate), round(_LAG * rate)
@@ -48,6 +48,9 @@ class Timing:
         self.is_still = np.array([True, *(each.rest > _STILL for each in norms)])
         self._longest_rests = np.where(self.is_still, np.inf, self.pauses)
         self._pause_costs = _PAUSE_SHARE * entry_cost / np.maximum(self.pauses, 1 / rate)
+        # An action that does not stop by itself has no typical length, and may go on for ever.
+        stops = [False, *(each.last_speed < _STOPPING and each.rest <= _STILL for each in norms)]
+        self._break_weights = calibration.break_weight * np.array(stops)
         self.viterbi = Viterbi(self.least_steps[1:], entry_cost * rate)
 
     def is_possible(self, rested: Floats) -> Bools:
@@ -62,11 +65,9 @@ class Timing:
         np.maximum(scores, pausing, out=scores, where=(rested > 0) & (rested <= self.pauses))
         np.minimum(scores, pausing, out=scores, where=(rested > 0) & ~self.is_still)
         scores[rested > self._longest_rests] = -np.inf
-        # Whichever action has ended, none goes on through its end.
+        # Whichever action has ended, none that stops goes on through its end.
         none_ended = np.minimum(beliefs[:, ENDED, :1] + _LEAST_BELIEF, 1)
-        going_on = (
-            self._break_weight * np.log(none_ended) * (np.arange(scores.shape[1]) != NO_ACTION)
-        )
+        going_on = self._break_weights * np.log(none_ended)
         return np.stack([scores, going_on], 1)
 
 
