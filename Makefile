@@ -38,7 +38,7 @@ BENCHMARK := $(ENV) ROS_DOMAIN_ID=$$((215 + RANDOM % 18)) OPENBLAS_NUM_THREADS=1
 
 benchmark: setup
 ifeq ($(PARTS),all)
-	for part in accuracy peers words papers speed bags live; do \
+	for part in continuous accuracy peers words papers speed bags live; do \
 		$(MAKE) --no-print-directory benchmark PARTS=$$part.py || exit; done
 else ifeq ($(PARTS),peers.py)
 	$(or $(PYTHON),python3) -m venv .venv-peers && touch .venv-peers/COLCON_IGNORE

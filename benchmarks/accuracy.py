@@ -5,11 +5,12 @@ import sys
 import numpy as np
 from common import DRAWS, REAL, SIMULATED, few_against_the_rest, labels, load, show, splits
 from ours import VOTERS, f1_of_voters, train, votes
-from sklearn.metrics import roc_auc_score
 
+from action_recognition.arbiter.outputs import ActionEvent
 from action_recognition.evaluation.events import match_events
 from action_recognition.evaluation.metrics import calibration_error, macro_f1
 from action_recognition.pipeline.cut_trials import classify_trials
+from action_recognition.pipeline.streams import Pipeline
 from action_recognition.recordings.simulator.performances import (
     ACTIONS,
     simulate_stream,
@@ -64,8 +65,7 @@ def curve_row(name, count):
     scores = []
     for draw in range(DRAWS if count == 1 else CURVE_DRAWS):
         training, test = few_against_the_rest(name, count, draw)
-        # With one example nothing can be held out, so the LSTM gets no weight.
-        scores.append(f1_of_voters(train(name, training, long_term=count > 1), test))
+        scores.append(f1_of_voters(train(name, training), test))
     return [
         name,
         count,
@@ -87,20 +87,37 @@ def tilted():
 
 
 def left_out_rows(name):
-    """Rejection rests on the outline alone, so no LSTM is trained."""
-    training, test = splits(name)[0]
-    for label in sorted(set(labels(training))):
-        model = train(name, [x for x in training if x.label != label], long_term=False)
+    """Each class in turn. Charades' are tested on another fold each, for the taught trials."""
+    parts = splits(name)
+    for turn, label in enumerate(sorted(set(labels(load(name))))):
+        training, test = parts[turn % len(parts)]
+        model = train(name, [x for x in training if x.label != label])
         untaught = [trial for trial in load(name) if trial.label == label]
-        trials = untaught + [trial for trial in test if trial.label != label]
-        confidences = [-result.verdict.confidence for result in classify_trials(model, trials)]
-        area = roc_auc_score([trial.label == label for trial in trials], confidences)
-        yield [name, label, unknown_share(model, untaught), area]
+        taught = [trial for trial in test if trial.label != label]
+        yield [name, label, unknown_share(model, untaught), unknown_share(model, taught)]
 
 
-def rejection():
-    rows = (row for name in ("Lincoln", "Charades six") for row in left_out_rows(name))
-    show("One class left out of training", ["", "class", "unknown", "AUROC of confidence"], rows)
+def rejection(sets=("Charades six",)):
+    rows = (row for name in sets for row in left_out_rows(name))
+    show("One class left out of training", ["", "class", "unknown", "of the taught"], rows)
+
+
+def lincoln_rejection():
+    rejection(["Lincoln"])
+
+
+def found_share(model, scenario, action):
+    runs = [trial for trial in load("NavWare") if trial.label == scenario]
+    return float(np.mean([any(action in x.label for x in recognize(model, run)) for run in runs]))
+
+
+def with_event(model, trials, *, final):
+    """How many of the trials get an early, or a final, event with a known label."""
+    outputs = (Pipeline(model).run(trial.fixes()) for trial in trials)
+    events = (
+        [x for x in each if isinstance(x, ActionEvent) and x.final == final] for each in outputs
+    )
+    return sum(any(event.label != "unknown" for event in each) for each in events)
 
 
 def lincoln():
@@ -109,6 +126,13 @@ def lincoln():
     stream, spans = join_with_rests(test)
     rows = {
         "`other` that is unknown": unknown_share(model, load("Lincoln other")),
+        "`other` with a false early event": with_event(model, load("Lincoln other"), final=False),
+        "`other` with a false final event": with_event(model, load("Lincoln other"), final=True),
+        "NavWare's frontal runs with a pass-by": found_share(model, "frontal_approach", "pass_by"),
+        "NavWare's perpendicular runs with a crossing": found_share(
+            model, "perpendicular", "crossing"
+        ),
+        "joined with rests, event F1": event_f1(model, stream, spans),
         "`test` that is unknown": unknown_share(model, test),
         "first 30 %, F1 on `best`": f1_of_voters(model, [first_share(x, 0.3) for x in test])[
             "fusion"
@@ -154,7 +178,7 @@ def filters():
 
 
 if __name__ == "__main__":
-    cut = (whole, whole_charades, few, few_charades, tilted, rejection, filters)
+    cut = (whole, whole_charades, few, few_charades, tilted, rejection, lincoln_rejection, filters)
     parts = {x.__name__: x for x in (*cut, lincoln, simulated)}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -17,6 +17,7 @@ FILES = {
     "Lincoln": "lincoln/train",
     "Lincoln test": "lincoln/test",
     "Lincoln other": "lincoln/other",
+    "NavWare": "navware/trials",
     "Charades six": "charades/six",
     "Charades all": "charades/all",
     "ECAT": "ecat/all",

@@ -1,10 +1,11 @@
-"""QTC_C with hmmlearn, and MiniRocket, on the splits that accuracy.py uses."""
+"""QTC_C with hmmlearn, and three of aeon's classifiers, on the splits that accuracy.py uses."""
 
 import logging
 import warnings
 
 import numpy as np
-from aeon.classification.convolution_based import MiniRocketClassifier
+from aeon.classification.convolution_based import MiniRocketClassifier, MultiRocketHydraClassifier
+from aeon.classification.interval_based import QUANTClassifier
 from common import DRAWS, REAL, few_against_the_rest, labels, show, splits
 from hmmlearn.hmm import CategoricalHMM
 from sklearn.metrics import f1_score
@@ -42,17 +43,47 @@ def hmmlearn(training, truth, test):
     return [max(models, key=lambda label: models[label].score(ids(steps))) for steps in test]
 
 
+def stretched(trials):
+    """(trials, channels, STEPS)"""
+    moments = [np.linspace(0, len(steps) - 1, STEPS) for steps in trials]
+    pairs = zip(trials, moments, strict=True)
+    return np.array([[np.interp(at, range(len(x)), x) for x in steps.T] for steps, at in pairs])
+
+
+def fitted(classifier, channels, training, truth, test):
+    inputs = [stretched(list(map(channels, part))) for part in (training, test)]
+    return classifier(random_state=0).fit(inputs[0], np.array(truth)).predict(inputs[1])
+
+
 def minirocket(training, truth, test):
     joined = np.concatenate(training)
+    centre, spread = joined.mean(0), joined.std(0) + 1e-9
+    return fitted(MiniRocketClassifier, lambda x: (x - centre) / spread, training, truth, test)
 
-    def stretched(trials):
-        scaled = [(steps - joined.mean(0)) / (joined.std(0) + 1e-9) for steps in trials]
-        moments = [np.linspace(0, len(steps) - 1, STEPS) for steps in scaled]
-        pairs = zip(scaled, moments, strict=True)
-        return np.array([[np.interp(at, range(len(x)), x) for x in steps.T] for steps, at in pairs])
 
-    classifier = MiniRocketClassifier(random_state=0).fit(stretched(training), np.array(truth))
-    return classifier.predict(stretched(test))
+def on_squashed_speeds(classifier):
+    """The log distance, and arcsinh of the four speeds, their two sums and each object's own."""
+
+    def peer(training, truth, test):
+        joined = np.concatenate(training)
+        size, pace = np.median(joined[:, 0]), np.quantile(np.abs(joined[:, 1:]).max(1), 0.75)
+
+        def channels(steps):
+            away, right = steps[:, 1:3], steps[:, 3:]
+            speeds = np.c_[away, right, away.sum(1), right.sum(1), np.hypot(away, right)]
+            return np.c_[np.log(steps[:, 0] / size + 0.05), np.arcsinh(3 * speeds / pace)]
+
+        return fitted(classifier, channels, training, truth, test)
+
+    return peer
+
+
+PEERS = {
+    "hmmlearn": hmmlearn,
+    "MiniRocket": minirocket,
+    "MultiRocket-Hydra": on_squashed_speeds(MultiRocketHydraClassifier),
+    "QUANT": on_squashed_speeds(QUANTClassifier),
+}
 
 
 def mean_f1(peer, name, parts):
@@ -65,18 +96,24 @@ def mean_f1(peer, name, parts):
     return float(np.mean(scores))
 
 
-def row(name):
-    protocols = [splits(name)]
-    if name != "Charades all":
-        protocols.append([few_against_the_rest(name, 1, draw) for draw in range(DRAWS)])
-    return [
-        name,
-        *(mean_f1(peer, name, parts) for parts in protocols for peer in (hmmlearn, minirocket)),
-    ]
+def whole():
+    rows = (
+        [name, *(mean_f1(peer, name, splits(name)) for peer in PEERS.values())] for name in REAL
+    )
+    show("The peers' macro-F1", ["", *PEERS], rows)
+
+
+def one_example():
+    def row(name):
+        parts = [few_against_the_rest(name, 1, draw) for draw in range(DRAWS)]
+        return [name, *(mean_f1(peer, name, parts) for peer in (hmmlearn, minirocket))]
+
+    names = [name for name in REAL if name != "Charades all"]
+    show("From one example a class", ["", "hmmlearn", "MiniRocket"], map(row, names))
 
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "Data seen by")  # a still landmark's speeds are constant
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
-    header = ["", "hmmlearn", "MiniRocket", "hmmlearn, one example", "MiniRocket, one example"]
-    show("The peers' macro-F1", header, map(row, REAL))
+    whole()
+    one_example()
