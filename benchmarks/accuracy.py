@@ -3,7 +3,7 @@
 import sys
 
 import numpy as np
-from common import DRAWS, REAL, SIMULATED, few_against_the_rest, labels, load, show, splits
+from common import DRAWS, SIMULATED, few_against_the_rest, labels, load, show, splits
 from ours import VOTERS, f1_of_voters, train, votes
 
 from action_recognition.arbiter.outputs import ActionEvent
@@ -16,7 +16,6 @@ from action_recognition.recordings.simulator.performances import (
     simulate_stream,
     simulate_wandering,
 )
-from action_recognition.tracking.glitches import GlitchFilter
 from support.streams import first_share, join_with_rests, join_with_walks, recognize, spoiled
 
 EXAMPLES = (2, 5, 10)
@@ -80,10 +79,6 @@ def few(sets=("Lincoln", "Charades six", "ECAT")):
 
 def few_charades():
     few(["Charades all"])
-
-
-def tilted():
-    show("With the plane not fitted", ["", "examples", *VOTERS], [curve_row("ECAT, xz", 1)])
 
 
 def left_out_rows(name):
@@ -158,27 +153,8 @@ def simulated():
     show("Simulated streams", ["", ""], rows.items())
 
 
-def filter_row(name):
-    def mean_f1():
-        parts = splits(name)
-        return np.mean(
-            [f1_of_voters(train(name, a, long_term=False), b)["fusion"] for a, b in parts]
-        )
-
-    filtered, push = mean_f1(), GlitchFilter.push
-    GlitchFilter.push = lambda _, point: [point]
-    try:
-        return [name, filtered, mean_f1()]
-    finally:
-        GlitchFilter.push = push
-
-
-def filters():
-    show("The glitch filter, with no LSTM", ["", "on", "off"], map(filter_row, REAL))
-
-
 if __name__ == "__main__":
-    cut = (whole, whole_charades, few, few_charades, tilted, rejection, lincoln_rejection, filters)
+    cut = (whole, whole_charades, few, few_charades, rejection, lincoln_rejection)
     parts = {x.__name__: x for x in (*cut, lincoln, simulated)}
     for part in sys.argv[1:] or parts:
         parts[part]()

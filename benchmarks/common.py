@@ -21,10 +21,9 @@ FILES = {
     "Charades six": "charades/six",
     "Charades all": "charades/all",
     "ECAT": "ecat/all",
-    "ECAT, xz": "ecat/all",
 }
 REAL = ("Lincoln", "Charades six", "Charades all", "ECAT")
-PLANES = {"ECAT": "auto", "ECAT, xz": "xz"}
+PLANES = {"ECAT": "auto"}
 DRAWS = 10
 
 

@@ -27,7 +27,7 @@ from action_recognition.recognizers.protocol import EARLIER, NO_ACTION, hindsigh
 _PRIOR_DEMONSTRATIONS = 10  # that the unfitted numbers count for
 # The decoder is tried with each of these.
 _LEANS, _ENTRY_FACTORS, _BREAK_WEIGHTS = (LEAN, 2 * LEAN), (1.0, 1.6), (0.0, 7.0)
-_TIE = 0.01  # of F1, in favour of breaks: lessons hold few actions that repeat at once
+_TIE = 0.03  # of F1, in favour of breaks: lessons hold few actions that repeat at once
 _IDLE_WEIGHT = 0.7
 _MAX_PROPOSALS = 300
 _STRENGTH = 2.0  # of the distortions of whole spans, at most
