@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from action_recognition.arbiter.events import Announcer, EarlyRule, Evidence, Moment
+from action_recognition.arbiter.events import Announcer, EarlyRule
 from action_recognition.arbiter.judge import Judge
 from action_recognition.arbiter.outputs import ARBITER, ActionEvent, Beliefs
+from action_recognition.arbiter.recent import Evidence, Moment
 from action_recognition.base.arrays import Floats, Ints
 from action_recognition.qtc.calculus import DISTANCE
 from action_recognition.qtc.episodes import Ending
@@ -69,7 +70,7 @@ class Arbiter:
         """A run that has lost steps, or its end, is closed as interrupted into `events`."""
         known, lost = self._open.get(run.stream), 0
         if known and known.run == run:
-            missed = first.step - known.moments[-1].place.step - 1
+            missed = first.step - known.recent.last.place.step - 1
             if not missed and known.judge.manifest.revision == judge.manifest.revision:
                 return known
             lost = known.lost_steps + max(0, missed)

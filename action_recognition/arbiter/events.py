@@ -1,8 +1,7 @@
 """One pair's events: early ones and their revisions, final ones, and motion that was no action."""
 
-from collections import Counter, deque
-from collections.abc import Mapping, Sequence
-from itertools import islice
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +9,10 @@ import numpy as np
 from action_recognition.arbiter.decoding import Segment
 from action_recognition.arbiter.judge import Judge
 from action_recognition.arbiter.outputs import ActionEvent
+from action_recognition.arbiter.recent import Moment, Recent
 from action_recognition.arbiter.spotting import Spotter
 from action_recognition.arbiter.unexplained import Unexplained
-from action_recognition.arbiter.verdicts import Followed, Verdict
-from action_recognition.base.arrays import Floats
+from action_recognition.arbiter.verdicts import Verdict
 from action_recognition.base.labels import UNKNOWN
 from action_recognition.qtc.episodes import Ending
 from action_recognition.qtc.observations import Observations
@@ -31,26 +30,6 @@ class EarlyRule(NamedTuple):
     hold: float = 0.5  # seconds for which label and confidence must have held
 
 
-class Evidence(NamedTuple):
-    """Of one block, with a row for each of its steps."""
-
-    seen: Floats  # `Observations.table`
-    beliefs: Mapping[str, Floats]  # of the filters that have answered
-    fused: Floats
-
-
-class Moment(NamedTuple):
-    place: Place
-    rested: float
-    distance: float
-    speed: float  # of both objects together
-    problem: str
-    likeliest: int  # the column with the most fused belief now
-    belief: float  # in that
-    evidence: Evidence
-    row: int
-
-
 class Announcer:
     """Follows one run, from `first` on. To an empty model, every episode is unknown."""
 
@@ -58,7 +37,7 @@ class Announcer:
         self.run, self.judge, self._rule = run, judge, rule
         self.lost_steps = 0
         self.memory = judge.timing.viterbi.blank_memory(first.step)
-        self.moments: deque[Moment] = deque(maxlen=judge.timing.horizon)
+        self.recent = Recent(judge)
         self.first = first
         self._spotter = Spotter(judge.timing)
         self._unexplained = Unexplained(judge.manifest.norms.reach)
@@ -74,7 +53,7 @@ class Announcer:
         return unsettled[-1].start if unsettled else self._steady[1]
 
     def push(self, moment: Moment, leaders: Sequence[int]) -> list[ActionEvent]:
-        self.moments.append(moment)
+        self.recent.push(moment)
         decoded = moment.place.step - self.judge.timing.hindsight
         events = []
         if decoded >= self.first.step:
@@ -82,16 +61,15 @@ class Announcer:
         events += self._follow_belief(moment)
         self._unexplained.push(moment.place, moment.distance)
         if self._unexplained.is_waiting:
-            busy = [each.start for each in self._spotter.unsettled] + [self._announced_at] * bool(
-                self._announced
-            )
+            busy = [each.start for each in self._spotter.unsettled]
+            busy += [self._announced_at] if self._announced else []
             events += map(self._whole, self._unexplained.take(min([decoded, *busy])))
         return events
 
     def close(self, ending: Ending) -> list[ActionEvent]:
         """The last steps have no hindsight, so they are decoded from what was believed then."""
-        timing, last = self.judge.timing, self.moments[-1].place
-        pending = list(self.moments)[-timing.hindsight :]
+        timing, last = self.judge.timing, self.recent.last.place
+        pending = self.recent.between(last.step + 1 - timing.hindsight, last.step + 1)
         believed = np.array([each.evidence.fused[each.row] for each in pending])
         scores = timing.scores(believed, np.array([each.rested for each in pending]), NOW)
         steps = np.arange(pending[0].place.step, last.step + 2)
@@ -107,18 +85,13 @@ class Announcer:
         """A span that the second look rejects is just motion, unless it was announced."""
         events = []
         for column, start, stop in settled:
-            longest = self.judge.timing.longest_steps[column]
-            verdict = self._verdict(max(start, stop - longest), stop)
-            if not self._slows_as_shown(verdict, start, stop, ends=2):
-                verdict = verdict.refused()
-            if self._announced and stop <= self._announced_at - self.judge.timing.hindsight:
-                announced, self._announced = self._announced, None  # that is the next action's
-                events += [self._event(verdict, start, stop, final=True)] * (
-                    verdict.label != UNKNOWN
-                )
-                self._announced = announced
-            elif self._announced or verdict.label != UNKNOWN:
+            verdict = self.recent.verdict(start, stop, self.judge.timing.longest_steps[column])
+            later = None  # the announcement, if it is the next action's
+            if stop <= self._announced_at - self.judge.timing.hindsight:
+                later, self._announced = self._announced, None
+            if self._announced or verdict.label != UNKNOWN:
                 events.append(self._event(verdict, start, stop, final=True))
+            self._announced = later
         return events
 
     def _follow_belief(self, moment: Moment) -> list[ActionEvent]:
@@ -138,82 +111,35 @@ class Announcer:
         is_next = unsettled and unsettled[0].stop <= now - timing.hindsight
         if is_next or label == (announced.label if announced else UNKNOWN):
             return []
-        believed = moment.evidence.fused[moment.row, NOW].tolist()
-        verdict = Verdict.of(self.judge.labels, believed, 0)
-        is_like = (
-            self.judge.checked(verdict, _seen_in(self._between(self.start, now + 1))) == verdict
-        )
-        if not is_like or not self._slows_as_shown(verdict, self.start, now + 1, ends=1):
+        verdict = self.recent.verdict_so_far(self.start)
+        if verdict.label != label:
             return []
         self._announced = self._event(verdict, self.start, now + 1, final=False)
         self._announced_at = self._announced_at if announced else self._steady[1]
         return [self._announced]
 
-    def _slows_as_shown(self, verdict: Verdict, start: int, stop: int, *, ends: int) -> bool:
-        """An action that always set off from rest, or came to rest, is not found at full speed."""
-        if verdict.label == UNKNOWN:
-            return True
-        timing = self.judge.timing
-        mean = np.mean([x.speed for x in self._between(start, stop)])
-        inside, outside = (stop - start) // 5 + 1, timing.hindsight + timing.lag
-        windows = (start - outside, start + inside), (stop - inside, stop + outside)
-        limits = self.judge.envelope.end_speeds(verdict.label)
-        return all(
-            first < self.moments[0].place.step
-            or last > self.moments[-1].place.step + 1 + timing.lag
-            or min(x.speed for x in self._between(first, last)) <= limit * mean
-            for (first, last), limit in zip(windows[:ends], limits, strict=False)
-        )
-
     def _whole(self, span: tuple[int, int]) -> ActionEvent:
         """Motion in which no action was spotted may still be one as a whole."""
-        verdict, (start, stop) = self._verdict(*span), span
-        if verdict.label != UNKNOWN:
-            column, timing = 1 + self.judge.labels.index(verdict.label), self.judge.timing
-            is_like = timing.least_steps[column] <= stop - start <= timing.longest_steps[column]
-            is_sure = verdict.confidence >= _SURE
-            if is_like and is_sure and self._slows_as_shown(verdict, start, stop, ends=2):
+        timing, (start, stop) = self.judge.timing, span
+        verdict = self.recent.verdict(start, stop, timing.horizon)
+        if verdict.label != UNKNOWN and verdict.confidence >= _SURE:
+            column = 1 + self.judge.labels.index(verdict.label)
+            if timing.least_steps[column] <= stop - start <= timing.longest_steps[column]:
                 self._spotter.settle_until(stop)
                 return self._event(verdict, start, stop, final=True)
         return self._event(verdict.refused(), start, stop, final=True)
 
     def _withdrawn(self) -> ActionEvent:
-        return self._unknown((self._announced_at, self.moments[-1].place.step + 1))
-
-    def _unknown(self, span: tuple[int, int]) -> ActionEvent:
-        return self._event(self._verdict(*span).refused(), *span, final=True)
-
-    def _between(self, start: int, stop: int) -> list[Moment]:
-        """Those that are still at hand, and at least one."""
-        oldest = self.moments[0].place.step
-        return list(islice(self.moments, max(0, start - oldest), max(1, stop - oldest)))
-
-    def _verdict(self, start: int, stop: int) -> Verdict:
-        moments = self._between(start, stop)
-        reach = self._between(start, stop + self.judge.timing.hindsight + self.judge.timing.lag)
-        beliefs = {
-            name: [
-                Followed(np.array([x.evidence.beliefs[name][x.row] for x in reach]), len(moments))
-            ]
-            for name in self.judge.filters
-            if name not in self._missing(reach)
-        }
-        [verdict] = self.judge.judge_spans([_seen_in(moments)], beliefs).verdicts
-        return verdict.refused() if moments[-1].problem else verdict
-
-    def _missing(self, moments: Sequence[Moment]) -> tuple[str, ...]:
-        return tuple(
-            name
-            for name in self.judge.filters
-            if any(name not in x.evidence.beliefs for x in moments)
-        )
+        start, stop = self._announced_at, self.recent.last.place.step + 1
+        verdict = self.recent.verdict(start, stop, self.judge.timing.horizon)
+        return self._event(verdict.refused(), start, stop, final=True)
 
     def _stamp(self, step: int) -> int:
         period = self.judge.manifest.settings.tracking.period
         return self.first.stamp + (step - self.first.step) * period
 
     def _event(self, verdict: Verdict, start: int, stop: int, *, final: bool) -> ActionEvent:
-        moments, run = self._between(start, stop), self.run
+        moments, run = self.recent.between(start, stop), self.run
         if self._announced:
             episode, number = self._announced.episode, self._announced.number
         else:
@@ -236,9 +162,9 @@ class Announcer:
             confidence=verdict.confidence,
             start=self._stamp(start),
             end=self._stamp(stop - 1),
-            decided=self.moments[-1].place.stamp,
+            decided=self.recent.last.place.stamp,
             revision=self.judge.manifest.revision,
-            missing=self._missing(moments),
+            missing=self.recent.missing(moments),
             lost_steps=self.lost_steps,
             problem=moments[-1].problem,
             trajector=run.trajector,

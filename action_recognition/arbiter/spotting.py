@@ -7,18 +7,11 @@ import numpy as np
 from action_recognition.arbiter.decoding import Path, Segment, Viterbi
 from action_recognition.base.arrays import Bools, Floats, Ints, stretches
 from action_recognition.model.manifest import Calibration, Manifest
-from action_recognition.recognizers.protocol import (
-    EARLIER,
-    ENDED,
-    HINDSIGHT,
-    hindsight_steps,
-)
+from action_recognition.recognizers.protocol import EARLIER, ENDED, HINDSIGHT, hindsight_steps
 
 _LAG = 0.6  # seconds for which the best path must have left an action behind
-_LEAST_SHARE, _LEAST_TIME = (
-    0.4,
-    (0.2, 0.8),
-)  # of the shortest demonstration; in seconds
+_LEAST_SHARE = 0.4  # of the shortest demonstration, that an action must last
+_LEAST_TIME = 0.2, 0.8  # and the bounds of that, in seconds
 _PAUSE_MARGIN = 1.3
 _PAUSE_SHARE = 0.5  # of the entry cost, that sitting the longest pause out costs
 _STOPPING = 0.6  # of the mean speed, at the end
@@ -111,9 +104,8 @@ class Spotter:
         """The path may have changed its mind, and left only a sliver after what was settled."""
         segment = self.unsettled.pop(0)
         self._path.settled = segment.stop
-        return [segment] * (
-            segment.stop - segment.start >= self._timing.least_steps[segment.column]
-        )
+        is_sliver = segment.stop - segment.start < self._timing.least_steps[segment.column]
+        return [] if is_sliver else [segment]
 
 
 def spot(timing: Timing, owners: Ints, beliefs: Floats, rested: Floats) -> list[Segment]:

@@ -7,6 +7,12 @@ import numpy as np
 from action_recognition.base.arrays import Floats
 from action_recognition.qtc.calculus import DISTANCE, HEIGHT, SPEEDS, VERTICAL_SPEEDS
 
+FEATURES = 27
+_OPPOSED = np.array(
+    [1, 1, -1], np.float32
+)  # the signs that make two objects' speeds a relative one
+_SUMS = np.eye(3, dtype=np.float32)[[0, 1, 0, 1, 0, 1, 2, 2, 2]]  # of each object's, and of those
+
 
 class Sizes(NamedTuple):
     """What is typical of the demonstrations."""
@@ -21,15 +27,13 @@ class Sizes(NamedTuple):
         """Where nothing moves, the dead band `min_speed` gives the scale of speeds."""
         speeds = np.abs(measures[:, SPEEDS]).max(1)
         moving = speeds[speeds > min_speed]
+        speed = np.quantile(moving, 0.7) if len(moving) > len(speeds) / 10 else 10 * min_speed
+        distance, height = measures[:, DISTANCE], measures[:, HEIGHT]
+        vertical = max(np.abs(height).max(), np.abs(measures[:, VERTICAL_SPEEDS]).max())
         return cls(
-            float(np.median(np.hypot(measures[:, DISTANCE], measures[:, HEIGHT]))) or 1.0,
-            float(np.quantile(moving, 0.7))
-            if len(moving) > len(speeds) / 10
-            else 10 * min_speed or 1.0,
-            bool(
-                np.abs(measures[:, [HEIGHT, *range(8)[VERTICAL_SPEEDS]]]).max()
-                > 1e-6 * measures[:, DISTANCE].max()
-            ),
+            float(np.median(np.hypot(distance, height))) or 1.0,
+            float(speed) or 1.0,
+            bool(vertical > 1e-6 * distance.max()),
         )
 
     def scaled(self, measures: Floats) -> Floats:
@@ -70,8 +74,3 @@ def phase_means(table: Floats, phases: int) -> Floats:
     """(phases, columns): the mean of the (steps, columns) table over equal shares of its time."""
     steps = len(table)
     return np.asarray(np.repeat(table, phases, 0).reshape(phases, steps, -1).mean(1))
-
-
-FEATURES = 27
-_OPPOSED = np.array([1, 1, -1], np.float32)
-_SUMS = np.eye(3, dtype=np.float32)[[0, 1, 0, 1, 0, 1, 2, 2, 2]]
