@@ -7,7 +7,7 @@ import numpy as np
 
 from action_recognition.base.arrays import Floats, log_softmax
 from action_recognition.model.manifest import Pool, Pools
-from action_recognition.recognizers.protocol import NO_ACTION
+from action_recognition.recognizers.protocol import ENDED, NO_ACTION
 from action_recognition.recognizers.registry import SHORT_TERM
 
 _MAX_DEFICIT = 12.0  # no one recognizer can rule a label out
@@ -47,6 +47,24 @@ def fuse(votes: Mapping[str, Vote], pools: Pools, labels: Sequence[str]) -> Floa
     share = np.logaddexp.reduce(fused[..., columns], -1, keepdims=True) if short_term else 0
     scores |= {name: own[..., columns] for name, own in short_term.items()}
     fused[..., columns] = share + pooled(scores, pools.full)
+    return fused
+
+
+def fuse_beliefs(
+    beliefs: Mapping[str, tuple[Sequence[str], Floats]], pools: Pools, labels: Sequence[str]
+) -> Floats:
+    """(steps, TENSES, 1 + labels) probabilities, from each filter's labels and probabilities.
+
+    The weights were not fitted to endings, so of those the surest filter is believed.
+    """
+    fused = np.exp(
+        fuse({name: Vote.of_beliefs(*own) for name, own in beliefs.items()}, pools, labels)
+    )
+    none_ended = np.min([own[:, ENDED, :1] for _, own in beliefs.values()], 0)
+    named = fused[:, ENDED, 1:]
+    fused[:, ENDED] = np.hstack(
+        [none_ended, named / named.sum(1, keepdims=True) * (1 - none_ended)]
+    )
     return fused
 
 

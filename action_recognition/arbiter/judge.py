@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from action_recognition.arbiter.envelope import Envelope
-from action_recognition.arbiter.fusion import Vote, fuse
+from action_recognition.arbiter.fusion import Vote, fuse, fuse_beliefs
 from action_recognition.arbiter.priors import UNFITTED
 from action_recognition.arbiter.spotting import Timing
 from action_recognition.arbiter.verdicts import Followed, Verdict, span_votes
@@ -36,8 +36,8 @@ class Judge:
         """(steps, TENSES, 1 + labels) probabilities, from the filters that have answered."""
         if not beliefs:
             return np.tile(np.eye(1 + len(self.labels))[NO_ACTION], (steps, TENSES, 1))
-        votes = {name: Vote.of_beliefs(self.filters[name].labels, x) for name, x in beliefs.items()}
-        return np.exp(fuse(votes, self._calibration.steps, self.labels))
+        named = {name: (self.filters[name].labels, own) for name, own in beliefs.items()}
+        return fuse_beliefs(named, self._calibration.steps, self.labels)
 
     def judge_spans(
         self,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from action_recognition.arbiter.decoding import Segment
-from action_recognition.arbiter.fusion import Vote, pooled
+from action_recognition.arbiter.fusion import Vote, fuse_beliefs, pooled
 from action_recognition.arbiter.priors import FEW_RECORDED, LEAN, PRIOR, WRONGLY_REJECTED, pool_for
 from action_recognition.arbiter.spotting import Timing, spot
 from action_recognition.base.arrays import Floats, Ints
@@ -26,7 +26,7 @@ from action_recognition.recognizers.protocol import EARLIER, NO_ACTION, hindsigh
 
 _PRIOR_DEMONSTRATIONS = 10  # that the unfitted numbers count for
 # The decoder is tried with each of these.
-_LEANS, _ENTRY_FACTORS, _BREAK_WEIGHTS = (LEAN, 2 * LEAN), (1.0, 1.6), (0.0, 7.0)
+_LEANS, _ENTRY_FACTORS, _BREAK_WEIGHTS = (LEAN, 2 * LEAN), (1.0, 1.6), (0.0, 2.0)
 _TIE = 0.03  # of F1, in favour of breaks: lessons hold few actions that repeat at once
 _IDLE_WEIGHT = 0.7
 _MAX_PROPOSALS = 300
@@ -50,9 +50,9 @@ def calibrate(model: Model, lessons: Lessons, progress: Progress = silent) -> Fi
     random = np.random.default_rng(options.seed)
     held_out = hold_out(model, lessons, random, progress)
     hindsight = held_out.in_hindsight()
-    scores = {name: Vote.of_beliefs((), own).scores for name, own in hindsight.items()}
+    scores = {name: Vote.of_beliefs((), own[:, EARLIER]).scores for name, own in hindsight.items()}
     steps = _fit_steps(held_out.streams, scores, options.rate, trust)
-    decoding, proposals = _fit_decoder(held_out.streams, scores, steps, manifest, trust)
+    decoding, proposals = _fit_decoder(held_out.streams, hindsight, steps, manifest, trust)
 
     rows = random.permutation(np.flatnonzero(folds >= 0))[:_MAX_SPANS]
     as_shown = [sequences[row] for row in rows]
@@ -77,20 +77,25 @@ def _fit_steps(streams: Streams, scores: Mapping[str, Floats], rate: float, trus
     """Steps count by the second, since those within one say much the same."""
     rows = np.flatnonzero((streams.classes != IGNORED) & (streams.folds >= 0))[::2]
     cases = Cases(
-        {name: own[rows, EARLIER] for name, own in scores.items()}, streams.classes[rows], 2 / rate
+        {name: own[rows] for name, own in scores.items()}, streams.classes[rows], 2 / rate
     )
     return fit_pools(cases, (cases, cases), PRIOR.steps, trust)
 
 
 def _fit_decoder(
-    streams: Streams, scores: Mapping[str, Floats], steps: Pools, manifest: Manifest, trust: float
+    streams: Streams,
+    hindsight: Mapping[str, Floats],
+    steps: Pools,
+    manifest: Manifest,
+    trust: float,
 ) -> tuple[Calibration, list[Segment]]:
     """The decoder's settings that cut the streams best, and the spans that they propose."""
     rested = streams.seen.rested[streams.later(hindsight_steps(manifest.options.rate))]
+    named = {name: (manifest.class_labels, own) for name, own in hindsight.items()}
     tried = []
     for lean in _LEANS:
         leaning = Pools._make(x._replace(bias=round(x.bias + lean * trust, 4)) for x in steps)
-        beliefs = np.exp(pooled(scores, pool_for(leaning, scores)))
+        beliefs = fuse_beliefs(named, leaning, manifest.class_labels)
         for entry_factor, break_weight in product(_ENTRY_FACTORS, _BREAK_WEIGHTS):
             decoding = PRIOR._replace(
                 steps=leaning,
