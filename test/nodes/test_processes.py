@@ -14,6 +14,7 @@ from action_recognition.recordings.simulator.performances import simulate_stream
 from action_recognition.recordings.tables.trial_tables import write_trials
 from support.commands import COMMAND, refusal, run_json
 from support.ros import DEADLINE
+from support.streams import EPOCH, retimed
 
 EXECUTABLES = Path(get_package_prefix("action_recognition"), "lib", "action_recognition")
 
@@ -65,9 +66,8 @@ def test_a_bad_parameter_gives_one_message(system, role, parameters, expected):
 
 def test_run_hosts_every_node_and_replay_feeds_it(system, tmp_path, simulated_model_file):
     actions = ["jumps_over", "circles_around"]
-    write_trials(
-        tmp_path / "stream.csv", [simulate_stream(performer=12, actions=actions, rest=1.5)[0]]
-    )
+    stream, _ = simulate_stream(performer=12, actions=actions, rest=1.5)
+    write_trials(tmp_path / "stream.csv", [retimed(stream, shift=EPOCH)])
     names = ["--namespace", system.namespace, "--trajector", "hand", "--landmark", "cup"]
     command = [*COMMAND, "run", "--model", simulated_model_file, "--json", *names]
     host = system.processes["run"] = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)

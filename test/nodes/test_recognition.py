@@ -13,28 +13,34 @@ from action_recognition.recordings.simulator.performances import ACTIONS, simula
 from action_recognition.recordings.tables.scene_tables import read_objects
 from support.bags import ROS2, write_bag
 from support.ros import steps_of
-from support.streams import EPOCH, join_with_rests, join_with_walks, labels_of, recognize
+from support.streams import EPOCH, join_with_rests, join_with_walks, labels_of, recognize, retimed
 
 FIVE = ("qtc", "hmm", "lstm", "sa_pomdp", "arbiter")
 ONSET = 8  # steps
 
 
-def comparable(events):
+def comparable(events, confidence=float):
     """The nodes number episodes from their start-up time, and pairs may overtake each other."""
     by_pair = sorted(events, key=lambda event: event.pair)
-    return [x._replace(episode=0, confidence=round(x.confidence, 4)) for x in by_pair]
+    return [x._replace(episode=0, confidence=confidence(x.confidence)) for x in by_pair]
+
+
+def expected(events):
+    """Blocks of other sizes round differently."""
+    return comparable(events, lambda confidence: pytest.approx(confidence, abs=1e-5))
 
 
 def test_live_events_equal_offline_ones(system, simulated_model, simulated_model_file):
-    stream, spans = simulate_stream(performer=12, actions=ACTIONS, rest=1.5)
+    simulated, _ = simulate_stream(performer=12, actions=ACTIONS, rest=1.5)
+    stream = retimed(simulated, shift=EPOCH)  # to ROS, a stamp of zero means "not stamped"
     system.start(*FIVE, model=simulated_model_file)
 
     finals = system.replay(stream)
 
     outputs = Pipeline(simulated_model).run(stream.fixes())
     offline = [output for output in outputs if isinstance(output, api.ActionEvent)]
-    assert comparable(system.events) == comparable(offline)
-    assert len(match_events(finals, spans).right) == len(ACTIONS)
+    assert comparable(system.events) == expected(offline)
+    assert [x.label for x in finals if x.label != "unknown"] == list(ACTIONS)
     assert {(x.trajector, x.landmark) for x in system.events} == {("trajector", "landmark")}
 
 
@@ -63,7 +69,7 @@ def test_a_cooking_take_gives_the_same_actions_as_offline(system, shared_data, t
 
     live = system.replay(bag, Selection(pairs=pairs))
 
-    assert comparable(live) == comparable(api.recognize(model, bag, pairs=pairs))
+    assert comparable(live) == expected(api.recognize(model, bag, pairs=pairs))
     stir = "stir", f"{prefix}/hand_right", f"{prefix}/obj_bowl"
     assert stir in [(x.label, x.trajector, x.landmark) for x in live]
 
@@ -77,7 +83,7 @@ def test_five_nodes_give_the_same_actions_as_offline(
 
         live = system.replay(stream)
 
-        assert comparable(live) == comparable(recognize(lincoln_model, stream))
+        assert comparable(live) == expected(recognize(lincoln_model, stream))
         assert match_events(live, spans).right
     assert system.stop() == [0] * 5
 
