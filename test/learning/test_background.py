@@ -55,7 +55,7 @@ def test_motion_between_the_labels_is_learned_as_no_action(tmp_path):
 
 
 def test_spans_that_were_left_unlabelled_do_not_count_against_their_action(tmp_path):
-    stream, spans = session(6, seed=0)
+    stream, spans = session(8, seed=0)
     half = [x for label in ACTIONS for x in [x for x in spans if x.label == label][::2]]
     model = api.train(labelled(stream, half, tmp_path))
     new_stream, new_spans = session(4, seed=1)

@@ -62,7 +62,7 @@ def test_a_trial_in_which_an_object_is_never_seen_cannot_be_taught(path):
 def test_a_new_action_is_found_at_once_and_without_torch(path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     actions = ["circles_around", "pushes"]
-    stream, _ = simulate_stream(performer=0, actions=actions, rest=2)
+    stream, _ = join_with_rests([AGAIN[action] for action in actions])
 
     for action in actions:
         teach(path, FIRST[action])
