@@ -1,4 +1,8 @@
-"""What held in every demonstration of an action, and so must hold wherever it is found."""
+"""What held in every demonstration of an action, and so must hold wherever it is found.
+
+This stands in for real background. Where recordings have shown what is no action, it only
+costs actions.
+"""
 
 import numpy as np
 

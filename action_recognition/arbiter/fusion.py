@@ -8,7 +8,7 @@ import numpy as np
 from action_recognition.base.arrays import Floats, log_softmax
 from action_recognition.model.manifest import Pool, Pools
 from action_recognition.recognizers.protocol import ENDED, NO_ACTION
-from action_recognition.recognizers.registry import SHORT_TERM
+from action_recognition.recognizers.registry import LONG_TERM, RECOGNIZERS, SHORT_TERM
 
 _MAX_DEFICIT = 12.0  # no one recognizer can rule a label out
 _LEAST_BELIEF = 1e-3
@@ -37,8 +37,12 @@ def fuse(votes: Mapping[str, Vote], pools: Pools, labels: Sequence[str]) -> Floa
     scores = {name: bounded(vote.scores) for name, vote in votes.items()}
     short_term = {name: own for name, own in scores.items() if name in SHORT_TERM}
     learned = next((votes[name].labels for name in votes if name not in short_term), None)
-    if learned is None:
-        return pooled(scores, pools.short_term)
+    # The full pool's other weights are too small to decide without a filter that it counts on.
+    lacks_filter = any(
+        x in LONG_TERM and x in RECOGNIZERS for x in pools.full.naming.keys() - votes.keys()
+    )
+    if learned is None or (lacks_filter and short_term):
+        return pooled(short_term, pools.short_term)
     if len(learned) == len(labels):
         return pooled(scores, pools.full)
     columns = [NO_ACTION, *(1 + labels.index(label) for label in learned)]

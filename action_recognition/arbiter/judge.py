@@ -29,7 +29,7 @@ class Judge:
         self.recognizers = model.recognizers()
         self.filters = {name: x for name, x in self.recognizers.items() if isinstance(x, Filter)}
         self._calibration = manifest.calibration or UNFITTED
-        self.envelope = Envelope(manifest)
+        self.envelope = Envelope(manifest) if self._calibration.is_staged else None
         self.timing = Timing(manifest, self._calibration)
 
     def fuse_steps(self, beliefs: Mapping[str, Floats], steps: int) -> Floats:
@@ -52,8 +52,9 @@ class Judge:
         return Judged(list(map(self.checked, verdicts, sequences)), votes)
 
     def checked(self, verdict: Verdict, seen: Observations) -> Verdict:
-        is_fine = verdict.label == UNKNOWN or self.envelope.has_both_travel(verdict.label, seen)
-        return verdict if is_fine else verdict.refused()
+        if verdict.label == UNKNOWN or not self.envelope:
+            return verdict
+        return verdict if self.envelope.has_both_travel(verdict.label, seen) else verdict.refused()
 
     def verdicts(self, probabilities: Floats) -> list[Verdict]:
         least = self._calibration.min_confidence

@@ -38,6 +38,7 @@ PRIOR = Calibration(
     entry_cost=1.3,
     break_weight=0.0,
     min_confidence=0.4,
+    is_staged=False,
 )
 
 # Too few demonstrations to hold any out, but from recordings: the LSTM has seen what is no action.
@@ -55,6 +56,7 @@ FEW_RECORDED = PRIOR._replace(
 
 # Generated background cannot show what else people do, so a span must be near a demonstration.
 UNFITTED = PRIOR._replace(
+    is_staged=True,
     spans=Pools(
         PRIOR.spans.short_term._replace(detecting={"sa_pomdp": 0.05, "outline": 1.5}, bias=4.8),
         PRIOR.spans.full._replace(

@@ -88,7 +88,7 @@ class Recent:
 
     def _if_it_slows(self, verdict: Verdict, start: int, stop: int, *, ends: int) -> Verdict:
         """An action that always set off from rest, or came to rest, is not found at full speed."""
-        if verdict.label == UNKNOWN:
+        if verdict.label == UNKNOWN or not self._judge.envelope:
             return verdict
         mean, inside = (
             np.mean([x.speed for x in self.between(start, stop)]),

@@ -70,7 +70,7 @@ def calibrate(model: Model, lessons: Lessons, progress: Progress = silent) -> Fi
     least = min(float(np.quantile(confidences.max(1), WRONGLY_REJECTED)), PRIOR.min_confidence)
     least = round(trust * least + (1 - trust) * PRIOR.min_confidence, 4)
     accuracy = float(np.mean(confidences.argmax(1) + 1 == named.truth[is_action]))
-    return Fit(decoding._replace(spans=spans, min_confidence=least), accuracy)
+    return Fit(decoding._replace(spans=spans, min_confidence=least, is_staged=is_staged), accuracy)
 
 
 def _fit_steps(streams: Streams, scores: Mapping[str, Floats], rate: float, trust: float) -> Pools:

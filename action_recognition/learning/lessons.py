@@ -71,6 +71,14 @@ def ignoring(lessons: Lessons, doubts: Bools, options: LearningOptions) -> Lesso
 
 
 def assign_folds(examples: Sequence[Example]) -> Ints:
+    """A mutual action that is labelled in both directions is one performance, in one fold."""
+    keys = [(x.label, x.subject, x.seen.steps, round(x.norms.distance, 9)) for x in examples]
+    performances = dict(zip(keys, examples, strict=True))
+    folds = dict(zip(performances, _folds_of(list(performances.values())).tolist(), strict=True))
+    return np.array([folds[key] for key in keys])
+
+
+def _folds_of(examples: Sequence[Example]) -> Ints:
     """Whole subjects where that leaves every class something to learn from, else by class."""
     labels = np.unique([example.label for example in examples], return_inverse=True)[1]
     subjects = np.unique([example.subject for example in examples], return_inverse=True)[1]

@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from action_recognition.base.arrays import Floats
 from action_recognition.base.readings import SECOND
 from action_recognition.base.trials import Track, Trial
+from action_recognition.learning.background import LIVE
 from action_recognition.model.choices import Choices
 from action_recognition.qtc.settings import EncoderSettings
 from action_recognition.tracking.plane import Plane
@@ -18,6 +19,8 @@ from action_recognition.tracking.tracker import MAX_COORDINATE
 
 # The samples that a typical trial should have, and the least and greatest rate for that.
 _SAMPLING = {"default": (50, 10, 15), "paper": (182, 1, 200)}
+# The LSTM decides in recordings, and carries over to other trackers better from fewer samples.
+_RECORDED = 12, 10, 15
 _DEAD_BAND_SHARE = 0.1  # of a typical speed
 _SLOWEST_CLASS_SHARE = 0.3  # of the slowest action's speed, which must stay visible
 _STILL_SHARE = 0.1  # of the way that is usually covered, and twice that of the distance
@@ -42,7 +45,9 @@ class _Rough(NamedTuple):
 def derive_settings(trials: Sequence[Trial], choices: Choices) -> EncoderSettings:
     """With no motion to go by, the defaults in metres apply."""
     roughs = _moving([rough for rough in map(_look_at, trials) if rough and rough.speed > 0])
-    derived = _tracking(roughs, choices.preset) if roughs else TrackingSettings()
+    is_recorded = all(x.origin and not x.origin.startswith(LIVE) for x in trials)
+    sampling = _RECORDED if is_recorded and choices.preset != "paper" else _SAMPLING[choices.preset]
+    derived = _tracking(roughs, *sampling) if roughs else TrackingSettings()
     if choices.plane != "auto":
         plane = Plane.named(choices.plane)
     else:
@@ -73,8 +78,7 @@ def _moving(roughs: Sequence[_Rough]) -> list[_Rough]:
     ]
 
 
-def _tracking(roughs: Sequence[_Rough], preset: str) -> TrackingSettings:
-    samples, least, most = _SAMPLING[preset]
+def _tracking(roughs: Sequence[_Rough], samples: int, least: int, most: int) -> TrackingSettings:
     speeds = defaultdict(list)
     for rough in roughs:
         speeds[rough.label].append(rough.speed)

@@ -58,6 +58,7 @@ class Calibration(NamedTuple):
     entry_cost: float  # of beginning an action, in log odds times seconds
     break_weight: float  # how far a filter that says an action has ended is believed
     min_confidence: float  # below it, a span is unknown
+    is_staged: bool  # the background was generated, for want of recordings
 
     def to_json(self) -> dict[str, Any]:
         return self._asdict() | {
