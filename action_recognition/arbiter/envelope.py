@@ -12,6 +12,7 @@ from action_recognition.qtc.observations import Observations
 
 # Of the speed at an action's ends, against its mean: always, and with one demonstration.
 _END_MARGIN, _FIRST_MARGIN = 0.17, 0.4
+_FLYING = 0.7  # from this speed on, an end is no slowing down
 _LEAST_TRAVEL = 1 / 3  # of that in any demonstration
 _INCIDENTAL = 0.3  # of the typical distance; an object that goes less far may as well stand still
 
@@ -20,14 +21,15 @@ class Envelope:
     def __init__(self, manifest: Manifest) -> None:
         self._manifest = manifest
 
-    def end_speeds(self, label: str) -> tuple[float, float]:
+    def end_speeds(self, label: str) -> list[float]:
         """The greatest at the start and at the end, against the mean speed in between.
 
         A demonstration is cut just short of its rest, so a low speed stands for a lower one.
         """
         count, _, norms, _ = self._manifest.classes[label]
         margin = _END_MARGIN + _FIRST_MARGIN / count
-        return norms.first_speed**2 + margin, norms.last_speed**2 + margin
+        shown = norms.first_speed, norms.last_speed
+        return [speed**2 + margin if speed < _FLYING else np.inf for speed in shown]
 
     def has_both_travel(self, label: str, seen: Observations) -> bool:
         """Whether each object that always went some way does so here. Part of an action will do."""

@@ -25,8 +25,8 @@ from action_recognition.recognizers.lessons import IGNORED, Lessons, Streams
 from action_recognition.recognizers.protocol import EARLIER, NO_ACTION, hindsight_steps
 
 _PRIOR_DEMONSTRATIONS = 10  # that the unfitted numbers count for
-# The decoder is tried with each of these.
-_LEANS, _ENTRY_FACTORS, _BREAK_WEIGHTS = (LEAN, 2 * LEAN), (1.0, 1.6), (0.0, 2.0)
+# What the decoder is tried with.
+_LEANS, _ENTRY_FACTORS, _BREAK_WEIGHT = (LEAN, 2 * LEAN), (1.0, 1.6), 2.0
 _TIE = 0.03  # of F1, in favour of breaks: lessons hold few actions that repeat at once
 _IDLE_WEIGHT = 0.7
 _MAX_PROPOSALS = 300
@@ -52,7 +52,9 @@ def calibrate(model: Model, lessons: Lessons, progress: Progress = silent) -> Fi
     hindsight = held_out.in_hindsight()
     scores = {name: Vote.of_beliefs((), own[:, EARLIER]).scores for name, own in hindsight.items()}
     steps = _fit_steps(held_out.streams, scores, options.rate, trust)
-    decoding, proposals = _fit_decoder(held_out.streams, hindsight, steps, manifest, trust)
+    decoding, proposals = _fit_decoder(
+        held_out.streams, hindsight, steps, manifest, trust, is_staged
+    )
 
     rows = random.permutation(np.flatnonzero(folds >= 0))[:_MAX_SPANS]
     as_shown = [sequences[row] for row in rows]
@@ -88,15 +90,19 @@ def _fit_decoder(
     steps: Pools,
     manifest: Manifest,
     trust: float,
+    is_staged: bool,
 ) -> tuple[Calibration, list[Segment]]:
     """The decoder's settings that cut the streams best, and the spans that they propose."""
     rested = streams.seen.rested[streams.later(hindsight_steps(manifest.options.rate))]
     named = {name: (manifest.class_labels, own) for name, own in hindsight.items()}
+    cuts = [(1.0, _BREAK_WEIGHT)]
+    if not is_staged:  # how generated streams are cut best says little of real ones
+        cuts = list(product(_ENTRY_FACTORS, (0.0, _BREAK_WEIGHT)))
     tried = []
     for lean in _LEANS:
         leaning = Pools._make(x._replace(bias=round(x.bias + lean * trust, 4)) for x in steps)
         beliefs = fuse_beliefs(named, leaning, manifest.class_labels)
-        for entry_factor, break_weight in product(_ENTRY_FACTORS, _BREAK_WEIGHTS):
+        for entry_factor, break_weight in cuts:
             decoding = PRIOR._replace(
                 steps=leaning,
                 entry_cost=round(PRIOR.entry_cost * entry_factor**trust, 4),
