@@ -44,7 +44,7 @@ class Fit(NamedTuple):
 def calibrate(model: Model, lessons: Lessons, progress: Progress = silent) -> Fit:
     manifest, (sequences, classes, folds) = model.manifest, lessons.spans
     is_staged = bool(lessons.streams.is_generated.mean() > 0.5)
-    if not (shown := np.count_nonzero((classes > 0) & (folds >= 0))):
+    if not (shown := int(np.count_nonzero((classes > 0) & (folds >= 0)))):
         return Fit(None if is_staged else FEW_RECORDED)
     trust, options = shown / (shown + _PRIOR_DEMONSTRATIONS), manifest.options
     random = np.random.default_rng(options.seed)

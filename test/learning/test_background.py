@@ -45,7 +45,7 @@ def kept(pieces):
 
 def test_motion_between_the_labels_is_learned_as_no_action(tmp_path):
     taught = ("jumps_over", "pushes")
-    stream, spans = session(4, seed=0)
+    stream, spans = session(8, seed=0)
     model = api.train(labelled(stream, [x for x in spans if x.label in taught], tmp_path))
     stream, spans = session(4, seed=1)
 

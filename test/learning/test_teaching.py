@@ -15,7 +15,7 @@ from action_recognition.model.choices import Choices
 from action_recognition.model.manifest import Manifest
 from action_recognition.model.store import load_model, load_stored
 from action_recognition.pipeline.cut_trials import classify_trials
-from action_recognition.recordings.simulator.performances import simulate_stream, simulate_trials
+from action_recognition.recordings.simulator.performances import simulate_trials
 from support.motions import Leg, perform
 from support.streams import join_with_rests, labels_of, make_trial, mapped, recognize
 
