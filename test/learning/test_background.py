@@ -44,14 +44,25 @@ def kept(pieces):
 
 
 def test_motion_between_the_labels_is_learned_as_no_action(tmp_path):
-    taught = ("jumps_over", "pushes")
-    stream, spans = session(8, seed=0)
+    taught = ("jumps_upon", "pushes")
+    stream, spans = session(4, seed=0)
     model = api.train(labelled(stream, [x for x in spans if x.label in taught], tmp_path))
     stream, spans = session(4, seed=1)
 
     match = match_events(recognize(model, stream), [x for x in spans if x.label in taught])
 
     assert match.f1 >= 0.85
+
+
+def test_motion_that_contains_an_action_is_told_apart_by_counter_examples(tmp_path):
+    """Half a circle is a jump, so unlabelled circles would pass for jumps that nobody labelled."""
+    stream, spans = session(4, seed=0)
+    spans = [x._replace(label="unknown") if x.label == "circles_around" else x for x in spans]
+    model = api.train(labelled(stream, spans, tmp_path))
+    stream, spans = session(4, seed=1)
+
+    taught = [x for x in spans if x.label != "circles_around"]
+    assert match_events(recognize(model, stream), taught).f1 >= 0.85
 
 
 def test_spans_that_were_left_unlabelled_do_not_count_against_their_action(tmp_path):
