@@ -145,7 +145,7 @@ def draw():
         for preset, folds in presets.items():
             draw_preset(axes, preset, folds)
     figure.legend(*grid[0, 5].get_legend_handles_labels(), loc="outside lower right", ncols=4)
-    figure.savefig(ROOT / "docs" / "papers.png", dpi=80)
+    figure.savefig(RESULTS / "papers.png", dpi=80)
 
 
 def draw_preset(axes, preset, folds):
